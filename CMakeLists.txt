@@ -1,0 +1,106 @@
+# The Makefile configures this three ways:
+#   HUTCH_HOST      libhutch, hutch-wasm and the test programs, with the system's compiler
+#   HUTCH_PROGRAMS  hutch and hutch-init; with zig and musl, which start in half glibc's time
+#   both, with HUTCH_SANITIZE, for the tests
+cmake_minimum_required(VERSION 3.25)
+project(hutch C)
+
+option(HUTCH_HOST "Build the library, the worker and the test programs" OFF)
+option(HUTCH_PROGRAMS "Build hutch and hutch-init" OFF)
+option(HUTCH_WASM "Build hutch-wasm" ON)
+option(HUTCH_SANITIZE "Build with ASan and UBSan" OFF)
+set(HUTCH_OUTPUT "${CMAKE_BINARY_DIR}" CACHE PATH "Where bin, lib and generated go")
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${HUTCH_OUTPUT}/tools")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${HUTCH_OUTPUT}/lib")
+set(deps "${PROJECT_SOURCE_DIR}/build/deps")
+set(filters "${HUTCH_OUTPUT}/generated/filters.h")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-O2 -g -ffunction-sections -fdata-sections -fstack-protector-strong
+                    "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now)
+include(deps/libraries.cmake)
+
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-missing-field-initializers)
+include_directories(include src "${HUTCH_OUTPUT}/generated")
+if(HUTCH_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+function(sources_in variable)
+  list(TRANSFORM ARGN APPEND "/*.c")
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+function(add_program name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${HUTCH_OUTPUT}/bin")
+  if(HUTCH_SANITIZE)
+    target_sources(${name} PRIVATE tests/sanitizer_options.c)
+  endif()
+endfunction()
+
+# What all three programs share.
+sources_in(shared src/base)
+add_library(shared STATIC ${shared} src/jail/request.c)
+
+sources_in(core src/policy src/survey src/jail src/cache src/sandbox)
+list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
+add_library(core OBJECT ${core})
+target_link_libraries(core PUBLIC shared yyjson sodium)
+
+# Compiled Wasm is valid only for the engine and the settings that made it.
+set(engine_id "")
+foreach(file deps/engine/Cargo.lock deps/engine/Cargo.toml src/wasm/engine.c)
+  file(SHA256 "${PROJECT_SOURCE_DIR}/${file}" digest)
+  string(MD5 engine_id "${engine_id}${digest}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+set_source_files_properties(src/cache/cache.c PROPERTIES COMPILE_DEFINITIONS
+                            HUTCH_ENGINE_ID="${engine_id}")
+
+if(HUTCH_HOST)
+  add_executable(make_filters src/jail/make_filters.c)
+  target_link_libraries(make_filters seccomp)
+  file(MAKE_DIRECTORY "${HUTCH_OUTPUT}/generated")
+  add_custom_command(OUTPUT "${filters}" COMMAND make_filters > "${filters}" DEPENDS make_filters)
+  add_custom_target(filters ALL DEPENDS "${filters}")
+
+  add_library(libhutch SHARED src/sandbox/own_programs.c)
+  set_target_properties(libhutch PROPERTIES OUTPUT_NAME hutch SOVERSION 0)
+  target_compile_definitions(libhutch PRIVATE HUTCH_SHARED_LIBRARY)
+  target_link_libraries(libhutch PRIVATE core)
+  target_link_options(libhutch PRIVATE -Wl,--exclude-libs,ALL)
+
+  include(tests/programs.cmake)
+endif()
+
+if(HUTCH_HOST AND HUTCH_WASM)
+  sources_in(worker src/wasm src/wasm/wasi)
+  add_program(hutch-wasm ${worker})
+  target_include_directories(hutch-wasm SYSTEM PRIVATE "${deps}/engine/include")
+  target_link_libraries(hutch-wasm shared "${deps}/engine/libhutch_engine.a" m)
+  if(NOT HUTCH_SANITIZE)
+    target_link_options(hutch-wasm PRIVATE -static-pie -Wl,--strip-debug)
+  endif()
+endif()
+
+if(HUTCH_PROGRAMS)
+  sources_in(cli src/cli)
+  add_program(hutch ${cli} src/sandbox/own_programs.c)
+  target_link_libraries(hutch core)
+
+  sources_in(init src/jail/init)
+  add_program(hutch-init ${init} src/jail/plan.c src/jail/landlock.c src/policy/view.c "${filters}")
+  target_link_libraries(hutch-init shared)
+endif()

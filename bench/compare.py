@@ -1,0 +1,148 @@
+"""Measures Hutch against its peers, interleaved, and prints Markdown. `make bench` runs it."""
+
+import argparse
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HUTCH = str(ROOT / "build/bin/hutch")
+WASMTIME = str(ROOT / "build/deps/wasmtime-cli/bin/wasmtime")
+EMPTY_MODULE = b"\0asm\1\0\0\0\1\4\1\x60\0\0\3\2\1\0\7\x0a\1\6_start\0\0\x0a\4\1\2\0\x0b"
+
+
+@dataclass
+class Case:
+    name: str
+    ours: list[str]
+    peer_name: str
+    peer: list[str]
+    target: float | None
+    rounds: int
+
+
+def one_shot(work: Path, *argv: str) -> list[str]:
+    return ["process", HUTCH, "run", "--work-dir", str(work), "--", *argv]
+
+
+def live(work: Path, *argv: str) -> list[str]:
+    return ["live", str(work), *argv]
+
+
+def bubblewrap(work: Path, *argv: str) -> list[str]:
+    words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
+    for folder in ("/usr", "/lib", "/lib64", "/bin"):
+        words += ["--ro-bind", folder, folder]
+    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+    return ["process", *words, "--bind", str(work), str(work), *argv]
+
+
+def wasmtime(work: Path, *argv: str) -> list[str]:
+    return ["process", WASMTIME, "run", "--dir", f"{work}::/", *argv]
+
+
+def build_guests(work: Path) -> None:
+    (work / "empty.wasm").write_bytes(EMPTY_MODULE)
+    for name in ("walk", "compute"):
+        source = ROOT / "bench/guests" / f"{name}.c"
+        subprocess.run(["cc", "-O2", source, "-o", work / name], check=True)
+        wasm = [ROOT / "deps/zig-cc", "-target", "wasm32-wasi", "-O2", "-s"]
+        subprocess.run([*wasm, source, "-o", work / f"{name}.wasm"], check=True)
+
+
+def make_tree(root: Path, files: int) -> None:
+    for number in range(files):
+        path = root / f"part{number // 1000}" / f"group{number // 50}" / f"file{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("a line of text\n" * (number % 120 + 1))
+
+
+def list_cases(scratch: Path) -> list[Case]:
+    work, repo = scratch / "work", scratch / "repo"
+    work.mkdir()
+    subprocess.run(["git", "init", "--quiet", repo], check=True)
+    build_guests(work)
+    make_tree(work / "tree", 10_000)
+    true, python = "/bin/true", ("/usr/bin/python3", "-c", "pass")
+    empty, compute = str(work / "empty.wasm"), str(work / "compute.wasm")
+    walk = (str(work / "walk.wasm"), "tree")
+    native_walk = ["process", str(work / "walk"), str(work / "tree")]
+    native_compute = str(work / "compute")
+    bwrap, wt = "bubblewrap", "wasmtime run"
+    return [
+        Case("`/bin/true`", one_shot(work, true), bwrap, bubblewrap(work, true), 0.5, 1000),
+        Case("`/bin/true`, git repository", one_shot(repo, true), bwrap, bubblewrap(repo, true), 0.5, 1000),
+        Case("`/bin/true`, live", live(work, true), bwrap, bubblewrap(work, true), 0.2, 1000),
+        Case("`python3 -c pass`", one_shot(work, *python), bwrap, bubblewrap(work, *python), None, 200),
+        Case("Empty module", one_shot(work, empty), wt, wasmtime(work, empty), 1, 1000),
+        Case("Empty module, live", live(work, empty), wt, wasmtime(work, empty), 0.04, 1000),
+        Case("Wasm reads 10,000 files", one_shot(work, *walk), wt, wasmtime(work, *walk), 0.5, 20),
+        Case("Wasm reads 10,000 files, live", live(work, *walk), "native C", native_walk, 1.3, 100),
+        Case("Compute-bound Wasm", one_shot(work, compute), wt, wasmtime(work, compute), 1.03, 10),
+        Case("Compute-bound native", one_shot(work, native_compute), "no sandbox", ["process", native_compute], 1.03, 10),
+    ]
+
+
+def measure(case: Case) -> str:
+    command = [str(ROOT / "build/tools/measure"), str(case.rounds), "::", *case.ours, "::", *case.peer]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    ours, peer = (sorted(int(line.split()[side]) / 1e6 for line in lines) for side in (0, 1))
+    ratio = statistics.median(ours) / statistics.median(peer)
+    target = "" if case.target is None else f"{case.target}" + " (missed)" * (ratio > case.target)
+    shown = [f"{statistics.median(t):.3f} / {t[len(t) * 99 // 100]:.2f}" for t in (ours, peer)]
+    return f"| {case.name} | {shown[0]} | {case.peer_name} | {shown[1]} | {ratio:.3f} | {target} |"
+
+
+@contextlib.contextmanager
+def busy_cores() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    spinners = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in cores]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+def children_of(pid: int) -> list[int]:
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def idle_memory() -> float:
+    """MiB of PSS in Hutch's three processes while a guest waits: the CLI, init and a runner."""
+    command = [HUTCH, "run", "--", "/bin/sh", "-c", "echo ready; read line"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cli:
+        assert cli.stdout is not None
+        cli.stdout.readline()
+        (init,) = children_of(cli.pid)
+        rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (cli.pid, init, *children_of(init))]
+    return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="measure the cases whose name holds this")
+    parser.add_argument("--idle", action="store_true", help="leave out the run with busy cores")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
+        cases = [case for case in list_cases(Path(scratch)) if arguments.only in case.name]
+        for busy in (False,) if arguments.idle else (False, True):
+            print("\nAll cores busy\n" if busy else "\nIdle machine\n")
+            print("| Case | Hutch, ms (median / p99) | Peer | Peer, ms | Ratio | Target |")
+            print("| --- | --: | --- | --: | --: | --- |")
+            with busy_cores() if busy else contextlib.nullcontext():
+                for case in cases:
+                    print(measure(case), flush=True)
+    print(f"\nAn idle native sandbox holds {idle_memory():.2f} MiB (PSS); the target is 2.")
+
+
+if __name__ == "__main__":
+    main()

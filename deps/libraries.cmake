@@ -1,0 +1,25 @@
+# The C libraries that deps/setup unpacks.
+
+add_library(yyjson STATIC "${deps}/yyjson/src/yyjson.c")
+target_include_directories(yyjson SYSTEM PUBLIC "${deps}/yyjson/src")
+target_compile_definitions(yyjson PUBLIC yyjson_api=)
+
+# Only the portable BLAKE2b and Poly1305.
+set(sodium_dir "${deps}/libsodium/src/libsodium")
+set(sodium_files
+    crypto_generichash/blake2b/ref/blake2b-compress-ref.c
+    crypto_generichash/blake2b/ref/blake2b-ref.c
+    crypto_generichash/blake2b/ref/generichash_blake2b.c
+    crypto_onetimeauth/poly1305/donna/poly1305_donna.c
+    crypto_onetimeauth/poly1305/onetimeauth_poly1305.c
+    crypto_verify/sodium/verify.c
+    sodium/codecs.c
+    sodium/core.c
+    sodium/utils.c)
+list(TRANSFORM sodium_files PREPEND "${sodium_dir}/")
+add_library(sodium STATIC ${sodium_files})
+target_include_directories(sodium SYSTEM PUBLIC "${sodium_dir}/include")
+target_include_directories(sodium PRIVATE "${sodium_dir}/include/sodium")
+target_compile_definitions(sodium PUBLIC SODIUM_STATIC
+                           PRIVATE CONFIGURED NATIVE_LITTLE_ENDIAN HAVE_TI_MODE HAVE_EXPLICIT_BZERO)
+target_compile_options(sodium PRIVATE -w -fno-strict-aliasing)

@@ -1,0 +1,186 @@
+/* Hutch runs native programs and WebAssembly so that they can do only what one policy allows.
+ *
+ * Make a policy, open a sandbox with it, and run calls in the sandbox. The library installs no
+ * signal handler, keeps no global state and never exits. Every `err` may be NULL. */
+#ifndef HUTCH_H
+#define HUTCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HUTCH_API __attribute__((visibility("default")))
+#define HUTCH_VERSION "0.1.0"
+
+/* Errors */
+
+typedef enum {
+    HUTCH_OK,
+    HUTCH_INVALID,     /* Bad input, such as an unknown key or a missing directory. */
+    HUTCH_DENIED,      /* The policy forbids it. */
+    HUTCH_LIMIT,       /* Past one of Hutch's stated limits. */
+    HUTCH_UNSUPPORTED, /* This machine or this build cannot enforce or run it. */
+    HUTCH_SYSTEM,      /* A system call or an allocation failed. */
+} hutch_status;
+
+/* The message names the cause and the remedy. It holds no control characters. */
+typedef struct {
+    hutch_status kind;
+    char message[1024];
+} hutch_error;
+
+/* Policies. A policy may be read by many threads, and changed by one at a time. */
+
+typedef struct hutch_policy hutch_policy;
+
+/* One row of the settings table, for front ends that offer flags or help. */
+typedef struct {
+    const char *key;
+    const char *flag;       /* Without the dashes. */
+    const char *value_name; /* NULL if the flag takes no value. */
+    const char *flag_value; /* What a flag without a value sets. */
+    const char *initial;    /* The default, in words. */
+    const char *help;
+    bool repeats;  /* Each value adds to the earlier ones. */
+    bool per_call; /* hutch_call_set accepts it. */
+} hutch_setting;
+
+/* Returns NULL past the last row. */
+HUTCH_API const hutch_setting *hutch_setting_at(size_t index);
+
+/* Returns the default policy, or NULL when out of memory. */
+HUTCH_API hutch_policy *hutch_policy_new(void);
+HUTCH_API void hutch_policy_free(hutch_policy *policy);
+/* Takes the value as the setting's flag would. Relative paths are resolved when a sandbox opens. */
+HUTCH_API hutch_status hutch_policy_set(hutch_policy *policy, const char *key, const char *value,
+                                        hutch_error *err);
+/* These two apply a JSON object on top of the policy. If they fail, the policy is unchanged. */
+HUTCH_API hutch_status hutch_policy_load_json(hutch_policy *policy, const char *json, size_t size,
+                                              hutch_error *err);
+HUTCH_API hutch_status hutch_policy_load_file(hutch_policy *policy, const char *path,
+                                              hutch_error *err);
+
+typedef struct {
+    bool allowed;
+    char path[4096];   /* The host path that was judged, with links followed. */
+    char reason[1024]; /* The rule that decided. */
+    char remedy[4608]; /* The flag that would allow it, or empty. */
+} hutch_verdict;
+
+/* Says whether a guest could read, or write, the host's `path`. Starts nothing. */
+HUTCH_API hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool write,
+                                        hutch_verdict *verdict, hutch_error *err);
+
+/* Sandboxes. Any number of threads may run calls in one sandbox at once. */
+
+typedef struct hutch_sandbox hutch_sandbox;
+
+typedef struct {
+    const char *class_name; /* "os_enforced"; "none" if no sandbox was opened. */
+    const char *enforcer;
+    bool wasm;
+    const char *const *unenforced; /* Defaults that this kernel cannot keep; ends with NULL. */
+} hutch_isolation;
+
+/* Tries an enforcer ("auto" or "namespaces") for real, and says why it does not work here. */
+HUTCH_API hutch_status hutch_probe(const char *enforcer, hutch_error *err);
+/* Keeps no reference to `policy`. On success the caller owns *out. The sandbox ends when this
+ * process does, whichever thread opened it. */
+HUTCH_API hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out,
+                                          hutch_error *err);
+HUTCH_API hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox);
+/* Ends the sandbox and waits until it is gone. No call may be running. Accepts NULL. */
+HUTCH_API void hutch_sandbox_close(hutch_sandbox *sandbox);
+
+/* Calls. A call may be run many times, but in one thread at a time. */
+
+typedef struct hutch_call hutch_call;
+
+typedef enum { HUTCH_STDOUT = 1, HUTCH_STDERR = 2 } hutch_stream;
+
+/* Runs in the thread that runs the call. Return false to close the stream, as a reader that left
+ * would. While it blocks, the guest's writes block; its limits still hold. */
+typedef bool hutch_output_fn(void *context, hutch_stream stream, const char *data, size_t size);
+
+/* Copies `argv`, which ends with NULL. argv[0] is a native program or a Wasm module. */
+HUTCH_API hutch_status hutch_call_new(const char *const *argv, hutch_call **out, hutch_error *err);
+HUTCH_API void hutch_call_free(hutch_call *call);
+/* Adds to `env` or narrows a limit for this call. Running a call that widens one is an error. */
+HUTCH_API hutch_status hutch_call_set(hutch_call *call, const char *key, const char *value,
+                                      hutch_error *err);
+/* Stdin is empty unless one of these two gives it. Both borrow their argument. */
+HUTCH_API void hutch_call_set_stdin(hutch_call *call, const void *data, size_t size);
+HUTCH_API void hutch_call_set_stdin_fd(hutch_call *call, int fd);
+/* Streams output, uncut, in place of capturing it. */
+HUTCH_API void hutch_call_set_output(hutch_call *call, hutch_output_fn *output, void *context);
+/* Sends the guest's stderr to its stdout, which keeps the order of the two. */
+HUTCH_API void hutch_call_merge_output(hutch_call *call);
+/* Gives the guest a private terminal as stdin and stdout, with the modes that `terminal` has now.
+ * Input comes from `terminal`. hutch_call_signal(SIGWINCH) copies its size again. */
+HUTCH_API hutch_status hutch_call_set_terminal(hutch_call *call, int terminal, hutch_error *err);
+/* These two are safe from any thread and from a signal handler. A signal goes to the guest's
+ * process group. A cancelled call stays cancelled, even if it has not begun. */
+HUTCH_API void hutch_call_signal(hutch_call *call, int signal_number);
+HUTCH_API void hutch_call_cancel(hutch_call *call);
+
+/* Results */
+
+typedef enum {
+    HUTCH_EXITED,
+    HUTCH_SIGNALED,
+    HUTCH_TRAPPED,
+    HUTCH_TIMEOUT,
+    HUTCH_CPU,
+    HUTCH_MEMORY,
+    HUTCH_FUEL,
+    HUTCH_STACK,
+    HUTCH_CANCELLED,
+    HUTCH_ERROR, /* The program could not be run. */
+} hutch_outcome;
+
+typedef struct {
+    const char *data; /* Raw bytes with a NUL after them. Empty if the output was streamed. */
+    size_t size;
+    uint64_t total; /* How many bytes the guest wrote. */
+} hutch_output;
+
+typedef struct {
+    const char *operation, *target, *reason;
+    const char *remedy; /* The flag that would allow it, or empty. */
+} hutch_denial;
+
+/* Owns all that it points to, and outlives its call and its sandbox. */
+typedef struct {
+    hutch_outcome status;
+    int exit_code;       /* The guest's, or else the code that the CLI exits with. */
+    const char *message; /* NULL for HUTCH_EXITED. */
+    hutch_output out, err;
+    bool truncated;
+    double duration_ms;
+    hutch_isolation isolation;
+    const hutch_denial *denials;
+    size_t denial_count;
+    const char *const *notices; /* What else the caller should know, such as killed leftovers. */
+    size_t notice_count;
+    double cpu_ms;
+    uint64_t peak_memory;
+    int64_t fuel; /* Fuel used, or -1 if it was not metered. */
+} hutch_result;
+
+/* Blocks until the call ends. Whatever becomes of the guest is a result, which the caller owns;
+ * an error means that the call was invalid or that Hutch itself failed. */
+HUTCH_API hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call,
+                                         hutch_result **out, hutch_error *err);
+HUTCH_API void hutch_result_free(hutch_result *result);
+/* The result as one line of valid JSON, to be released with free(). NULL when out of memory. */
+HUTCH_API char *hutch_result_json(const hutch_result *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,91 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BLOCK_SIZE = 16000 };
+
+struct arena_block {
+    struct arena_block *older;
+    alignas(max_align_t) char bytes[];
+};
+
+void *arena_take(struct arena *arena, size_t size) {
+    size = (size + alignof(max_align_t)) & ~(alignof(max_align_t) - 1);
+    if (size > arena->left) {
+        size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+        struct arena_block *block = malloc(sizeof *block + room);
+        if (!block) {
+            arena->failed = true;
+            return NULL;
+        }
+        block->older = arena->blocks;
+        *arena = (struct arena){block, block->bytes, room, arena->failed};
+    }
+    void *taken = arena->next;
+    arena->next += size;
+    arena->left -= size;
+    return taken;
+}
+
+void arena_free(struct arena *arena) {
+    for (struct arena_block *block = arena->blocks, *older; block; block = older) {
+        older = block->older;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}
+
+const char *arena_slice(struct arena *arena, const char *text, size_t length) {
+    char *copy = arena_take(arena, length + 1);
+    if (!copy)
+        return "";
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+const char *arena_text(struct arena *arena, const char *text) {
+    return arena_slice(arena, text, strlen(text));
+}
+
+const char *arena_format(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(arena->next, arena->left, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        arena->failed = true;
+        return "";
+    }
+    const char *written = (size_t)length < arena->left ? arena->next : NULL;
+    char *text = arena_take(arena, (size_t)length + 1);
+    if (text && text != written) {
+        va_start(arguments, format);
+        vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
+    return text ? text : "";
+}
+
+void *arena_make_room(struct arena *arena, void *items, size_t count, size_t *capacity,
+                      size_t item_size) {
+    if (count < *capacity)
+        return items;
+    size_t wanted = count ? count * 2 : 16;
+    void *grown = arena_take(arena, wanted * item_size);
+    if (!grown)
+        return items;
+    *capacity = wanted;
+    return count ? memcpy(grown, items, count * item_size) : grown;
+}
+
+bool list_has(const text_list *list, const char *text) {
+    FOR_EACH (item, *list)
+        if (strcmp(*item, text) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,149 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+
+enum { MAX_LINKS = 40, OPEN_ATTEMPTS = 64 };
+
+int file_open(int dir, const char *path, int flags, unsigned resolve) {
+    struct open_how how = {
+        .flags = (unsigned)(flags | O_CLOEXEC),
+        .mode = flags & O_CREAT ? 0666 : 0,
+        .resolve = resolve,
+    };
+    /* The kernel gives up on a confined ".." whenever any rename or mount races with it. */
+    for (int attempt = 1;; attempt++) {
+        int fd = (int)syscall(SYS_openat2, dir, path, &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN || attempt == OPEN_ATTEMPTS)
+            return fd;
+    }
+}
+
+bool file_read_all(int fd, struct buffer *into) {
+    for (;;) {
+        if (!buffer_reserve(into, into->length < into->limit))
+            return false;
+        /* At the limit this reads into the place of the NUL, to learn whether more follows. */
+        size_t room = into->capacity - into->length - 1;
+        ssize_t got = read(fd, into->data + into->length, room ? room : 1);
+        if (got == 0) {
+            into->data[into->length] = '\0';
+            return true;
+        }
+        if (got > 0 && (size_t)got > into->limit - into->length)
+            errno = EFBIG;
+        else if (got > 0) {
+            into->length += (size_t)got;
+            continue;
+        }
+        if (errno != EINTR)
+            return false;
+    }
+}
+
+bool file_read_regular(const char *path, struct buffer *into) {
+    SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return false;
+    errno = EINVAL;
+    return S_ISREG(info.st_mode) && file_read_all(fd, into);
+}
+
+bool file_read_small(int dir, const char *path, char *into, size_t size) {
+    SCOPED(drop_fd) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : read(fd, into, size - 1);
+    into[got < 0 ? 0 : got] = '\0';
+    return got >= 0;
+}
+
+bool file_write_all(int fd, const void *data, size_t size) {
+    for (const char *at = data; size;) {
+        ssize_t written = write(fd, at, size);
+        if (written < 0 && errno != EINTR)
+            return false;
+        if (written > 0) {
+            at += written;
+            size -= (size_t)written;
+        }
+    }
+    return true;
+}
+
+bool file_print(int dir, const char *path, const char *format, ...) {
+    char text[128];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    SCOPED(drop_fd) int fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && file_write_all(fd, text, strlen(text));
+}
+
+bool file_make_dirs(int dir, const char *path, mode_t mode) {
+    if (mkdirat(dir, path, mode) == 0 || errno == EEXIST)
+        return true;
+    char part[PATH_MAX];
+    if (errno != ENOENT || !*path || strlen(path) >= sizeof part)
+        return false;
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        *(char *)mempcpy(part, path, (size_t)(end - path)) = '\0';
+        if (mkdirat(dir, part, mode) < 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+struct dirent *file_next_entry(DIR *dir) {
+    for (struct dirent *entry; dir && (entry = readdir(dir));) {
+        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
+            continue;
+        struct stat info;
+        if (entry->d_type == DT_UNKNOWN &&
+            fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
+            entry->d_type = IFTODT(info.st_mode);
+        return entry;
+    }
+    return NULL;
+}
+
+const char *file_resolve(struct arena *arena, const char *from, const char *path,
+                         text_list *links) {
+    const char *reached = *path == '/' ? "/" : from;
+    int followed = 0;
+    while (*(path += strspn(path, "/"))) {
+        size_t length = strcspn(path, "/");
+        const char *name = arena_slice(arena, path, length);
+        path += length;
+        if (text_equal(name, "."))
+            continue;
+        if (text_equal(name, "..")) {
+            reached = path_parent(arena, reached);
+            continue;
+        }
+        const char *next = path_join(arena, reached, name);
+        char target[PATH_MAX];
+        ssize_t size = readlink(next, target, sizeof target);
+        if (size < 0 && errno != EINVAL && !strstr(path, ".."))
+            return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path)) : next;
+        if (size < 0 || followed++ == MAX_LINKS) {
+            reached = next;
+            continue;
+        }
+        if (links)
+            LIST_ADD(arena, links, next);
+        path = arena_format(arena, "%.*s%s", (int)size, target, path);
+        if (*path == '/')
+            reached = "/";
+    }
+    return reached;
+}

@@ -1,0 +1,56 @@
+/* hutch: picks the command. */
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+static const struct command {
+    const char *name, *own_flag;
+    int (*run)(const struct options *options);
+} commands[] = {
+    {"run", "json", command_run},
+    {"check", "write", command_check},
+};
+
+/* Otherwise one of Hutch's own descriptors would be taken for a stream. */
+static void fill_closed_streams(void) {
+    struct pollfd streams[] = {{.fd = STDIN_FILENO}, {.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+    poll(streams, COUNT(streams), 0);
+    for (size_t i = 0; i < COUNT(streams); i++)
+        if (streams[i].revents & POLLNVAL && open("/dev/null", O_RDWR) < 0)
+            _exit(EXIT_REFUSED);
+}
+
+static int run_command(const struct command *command, char **words) {
+    struct options options;
+    hutch_error error;
+    int code;
+    if (options_parse(words, command->own_flag, &options, &error) != HUTCH_OK)
+        code = print_error(&error, options.own_flag && text_equal(command->own_flag, "json"));
+    else
+        code = options.help ? print_usage() : command->run(&options);
+    hutch_policy_free(options.policy);
+    return code;
+}
+
+int main(int argc, char **argv) {
+    fill_closed_streams();
+    const char *name = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT(commands); i++)
+        if (text_equal(name, commands[i].name))
+            return run_command(&commands[i], argv + 2);
+    if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "policy"))
+        return print_policy_reference();
+    if (text_equal(name, "help") || text_equal(name, "--help") || text_equal(name, "-h"))
+        return print_usage();
+    if (text_equal(name, "--version"))
+        return puts("hutch " HUTCH_VERSION) < 0;
+    hutch_error error;
+    error_format(&error, HUTCH_INVALID, "%s%s%s; try 'hutch run -- PROGRAM', or 'hutch --help'",
+                 *name ? "unknown command '" : "no command was given", name, *name ? "'" : "");
+    return print_error(&error, false);
+}

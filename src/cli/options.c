@@ -1,0 +1,64 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Policy files come first, so that flags apply on top wherever they stand. */
+enum pass { SWITCHES, POLICY_FILES, SETTINGS };
+
+static bool is_named(const char *word, size_t length, const char *flag) {
+    return strlen(flag) + 2 == length && text_starts(word, "--") && text_starts(word + 2, flag);
+}
+
+static const hutch_setting *setting_named(const char *word, size_t length) {
+    const hutch_setting *setting;
+    for (size_t i = 0; (setting = hutch_setting_at(i)); i++)
+        if (is_named(word, length, setting->flag))
+            break;
+    return setting;
+}
+
+/* Handles the flag at `**cursor`, and moves past it and its value. */
+static hutch_status take_flag(char ***cursor, enum pass pass, const char *own_flag,
+                              struct options *options, hutch_error *err) {
+    const char *word = *(*cursor)++;
+    size_t length = strcspn(word, "=");
+    const char *value = word[length] ? word + length + 1 : NULL;
+    const hutch_setting *setting = setting_named(word, length);
+    bool is_policy = is_named(word, length, "policy"), is_own = is_named(word, length, own_flag);
+    bool is_help = is_named(word, length, "help") || text_equal(word, "-h");
+    bool takes_value = is_policy || (setting && setting->value_name);
+    if (takes_value && !value && **cursor && !text_starts(**cursor, "--"))
+        value = *(*cursor)++;
+    options->own_flag |= is_own;
+    options->help |= is_help;
+    if (pass == SWITCHES)
+        return HUTCH_OK;
+
+    if (!setting && !is_policy && !is_own && !is_help)
+        return error_set(err, HUTCH_INVALID, "unknown flag '%.*s'; 'hutch --help' lists the flags",
+                         (int)length, word);
+    if (takes_value != (value != NULL))
+        return error_set(err, HUTCH_INVALID, "%.*s %s", (int)length, word,
+                         takes_value ? "needs a value" : "takes no value");
+    if (is_policy && pass == POLICY_FILES)
+        return hutch_policy_load_file(options->policy, value, err);
+    if (setting && pass == SETTINGS)
+        return hutch_policy_set(options->policy, setting->key, value ? value : setting->flag_value,
+                                err);
+    return HUTCH_OK;
+}
+
+hutch_status options_parse(char **words, const char *own_flag, struct options *options,
+                           hutch_error *err) {
+    *options = (struct options){.policy = hutch_policy_new()};
+    if (!options->policy)
+        return error_no_memory(err);
+    for (enum pass pass = SWITCHES; pass <= SETTINGS; pass++) {
+        char **cursor = words;
+        while (*cursor && **cursor == '-' && !text_equal(*cursor, "--"))
+            TRY(take_flag(&cursor, pass, own_flag, options, err));
+        options->operands = cursor + (*cursor && text_equal(*cursor, "--"));
+    }
+    return HUTCH_OK;
+}

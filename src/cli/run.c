@@ -1,0 +1,147 @@
+/* hutch run */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <termios.h>
+
+#include "base/error.h"
+#include "base/scheduler.h"
+#include "base/scope.h"
+#include "cli/commands.h"
+
+enum { SECONDS_TO_OBEY = 2 };
+
+static hutch_call *running;
+static int write_failure;
+
+/* The guest gets the signal, as it would outside. If it does not end, a repeat of the signal, or
+ * a short wait after a request to terminate, ends it. */
+static void pass_signal(int number) {
+    static volatile sig_atomic_t passed;
+    if (number == SIGALRM || (number != SIGWINCH && passed++))
+        hutch_call_cancel(running);
+    else
+        hutch_call_signal(running, number);
+    if (number == SIGTERM || number == SIGHUP)
+        alarm(SECONDS_TO_OBEY);
+}
+
+/* A signal that the caller ignores, as nohup does, stays ignored. */
+static void pass_signals_to(hutch_call *call) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGALRM, SIGPIPE};
+    running = call;
+    for (size_t i = 0; i < COUNT(numbers); i++) {
+        struct sigaction before,
+            action = {.sa_handler = numbers[i] != SIGPIPE ? pass_signal : SIG_IGN};
+        sigaction(numbers[i], &action, &before);
+        if (before.sa_handler == SIG_IGN && numbers[i] != SIGALRM)
+            sigaction(numbers[i], &before, NULL);
+    }
+}
+
+/* The caller's stream may have been left non-blocking by another program. */
+static bool write_through(void *unused, hutch_stream stream, const char *data, size_t size) {
+    (void)unused;
+    while (size) {
+        ssize_t written = write((int)stream, data, size);
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            write_failure = errno == EPIPE ? write_failure : errno;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_same_file(int first, int second) {
+    struct stat a, b;
+    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static int print_result(const hutch_result *result, bool json) {
+    if (json) {
+        SCOPED(drop_text) char *text = hutch_result_json(result);
+        write_failure = text ? 0 : ENOMEM;
+        if (text && write_through(NULL, HUTCH_STDOUT, text, strlen(text)))
+            write_through(NULL, HUTCH_STDOUT, "\n", 1);
+    }
+    bool reader_left = result->status == HUTCH_SIGNALED && result->exit_code == 128 + SIGPIPE;
+    if (!json && result->message && !reader_left)
+        fprintf(stderr, "hutch: %s\n", result->message);
+    for (size_t i = 0; !json && i < result->denial_count; i++) {
+        const hutch_denial *denial = &result->denials[i];
+        /* The message has said this one. */
+        if (strcmp(denial->operation, "execute") != 0)
+            fprintf(stderr, "hutch: refused to %s %s: %s%s%s\n", denial->operation, denial->target,
+                    denial->reason, *denial->remedy ? "; add " : "", denial->remedy);
+    }
+    for (size_t i = 0; !json && i < result->notice_count; i++)
+        fprintf(stderr, "hutch: %s\n", result->notices[i]);
+    if (!write_failure)
+        return result->exit_code;
+    fprintf(stderr, "hutch: cannot write the output: %s\n", strerror(write_failure));
+    return EXIT_REFUSED;
+}
+
+int print_error(const hutch_error *error, bool json) {
+    hutch_result result = {
+        .status = HUTCH_ERROR,
+        .exit_code = EXIT_REFUSED,
+        .message = error->message,
+        .isolation = {.class_name = "none", .enforcer = "none"},
+        .fuel = -1,
+    };
+    return print_result(&result, json);
+}
+
+/* On a terminal the guest gets a private one, and this one passes every key through unread. */
+static hutch_status run_call(hutch_sandbox *sandbox, hutch_call *call, bool json,
+                             hutch_result **result, hutch_error *err) {
+    hutch_call_set_stdin_fd(call, STDIN_FILENO);
+    if (!json)
+        hutch_call_set_output(call, write_through, NULL);
+    if (!json && is_same_file(STDOUT_FILENO, STDERR_FILENO))
+        hutch_call_merge_output(call);
+    struct termios modes;
+    bool on_terminal = !json && tcgetattr(STDIN_FILENO, &modes) == 0 && isatty(STDOUT_FILENO) &&
+                       tcgetpgrp(STDIN_FILENO) == getpgrp();
+    pass_signals_to(call);
+    if (on_terminal) {
+        TRY(hutch_call_set_terminal(call, STDIN_FILENO, err));
+        struct termios raw = modes;
+        cfmakeraw(&raw);
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
+    }
+    hutch_status status = hutch_sandbox_run(sandbox, call, result, err);
+    if (on_terminal)
+        tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
+    return status;
+}
+
+int command_run(const struct options *options) {
+    bool json = options->own_flag;
+    hutch_error error;
+    if (!options->operands[0]) {
+        error_format(&error, HUTCH_INVALID, "name a program, as in 'hutch run -- ls /'");
+        return print_error(&error, json);
+    }
+    scheduler_ask_short_slice();
+    hutch_sandbox *sandbox = NULL;
+    hutch_call *call = NULL;
+    hutch_result *result = NULL;
+    bool ran = hutch_sandbox_open(options->policy, &sandbox, &error) == HUTCH_OK &&
+               hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK &&
+               run_call(sandbox, call, json, &result, &error) == HUTCH_OK;
+    int code = ran ? print_result(result, json) : print_error(&error, json);
+    hutch_result_free(result);
+    hutch_sandbox_close(sandbox);
+    /* The call stays, since a signal may still come. */
+    return code;
+}

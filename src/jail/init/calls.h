@@ -1,0 +1,51 @@
+/* The runners, and the call that each is serving. */
+#pragma once
+
+#include "base/buffer.h"
+#include "hutch.h"
+#include "jail/init/cgroup.h"
+#include "jail/protocol.h"
+
+struct call {
+    int reply;      /* The supervisor's socket for this call, or -1 if the runner is idle. */
+    bool abandoned; /* The supervisor has closed it. */
+    uint64_t deadline, cpu_limit;
+    uint64_t cpu_time, peak_memory; /* As the watch last saw them. */
+    uint64_t cpu_time_seen;         /* Summed over processes while they lived. */
+    struct cgroup_events events_before;
+    struct buffer notes;
+    unsigned noted_kinds, runner_notes;
+};
+
+struct runner {
+    struct runner_spec spec;
+    pid_t pid; /* Zero once it is reaped. */
+    int socket, listener;
+    uint64_t cpu_before; /* What earlier calls used. */
+    uint64_t last_used;
+    /* Once set, it has been killed or has died, and `fate` is its call's report. */
+    bool ending;
+    struct call_report fate;
+    struct call call;
+};
+
+extern struct runners {
+    struct runner **at;
+    size_t count;
+} runners;
+
+static inline bool runner_is_busy(const struct runner *runner) {
+    return runner->call.reply >= 0;
+}
+
+struct runner *runner_find(pid_t pid);
+/* Kills a runner. Its call, if any, is reported with `outcome` when its whole tree has gone. */
+void runner_end(struct runner *runner, hutch_outcome outcome, int code);
+/* Returns whether there were any. */
+bool runners_end_idle(void);
+void call_note_once(struct runner *runner, enum note_kind kind);
+
+/* Returns when the supervisor has gone. */
+void calls_serve(void);
+/* For when every guest is dead: checks the guards one last time. */
+void calls_end(void);

@@ -1,0 +1,22 @@
+/* Keeps guarded files read-only or hidden by mounts, also when the host replaces them. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "jail/protocol.h"
+
+/* The kernel sends this, with the folder's descriptor, when a name comes or goes in a watched
+ * folder. It sends SIGIO if too many wait. Unlike inotify, this has no limit for each user, and
+ * does not slow init's exit. */
+#define GUARD_SIGNAL (SIGRTMIN + 1)
+
+typedef void guard_note_fn(enum note_kind kind, const char *path);
+
+/* Applies the plan's guards. Runs on the builder thread. */
+void guards_start(void);
+/* `folder` is from a GUARD_SIGNAL, or -1 for any folder. */
+void guards_suspect(int folder);
+/* Mends what is suspect. `note` is NULL if no guest has run since the last check, so that what is
+ * new must be the host's. */
+void guards_check(guard_note_fn *note);

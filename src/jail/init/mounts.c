@@ -1,0 +1,54 @@
+#include "jail/init/mounts.h"
+
+#include <fcntl.h>
+#include <linux/stat.h>
+#include <sys/syscall.h>
+
+#include "base/scope.h"
+
+bool mount_identify(int dir, const char *name, struct identity *out) {
+    struct statx info;
+    if (syscall(SYS_statx, dir, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW,
+                STATX_TYPE | STATX_INO | STATX_MNT_ID, &info) < 0)
+        return false;
+    *out = (struct identity){info.stx_mnt_id, info.stx_ino, info.stx_mode & S_IFMT};
+    return true;
+}
+
+static int attach(int *mount, int dir, const char *name) {
+    unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
+    return syscall(SYS_move_mount, *mount, "", dir, name, flags) < 0 ? -1 : take_fd(mount);
+}
+
+static bool set_attributes(int mount, unsigned flags, unsigned attributes) {
+    struct mount_attr change = {.attr_set = attributes, .propagation = MS_PRIVATE};
+    return syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | flags, &change, sizeof change) ==
+           0;
+}
+
+int mount_new(const char *type, const char *const *options, unsigned attributes, int dir,
+              const char *name) {
+    SCOPED(drop_fd) int context = (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC);
+    if (context < 0)
+        return -1;
+    for (; *options; options += 2)
+        if (syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, options[0], options[1], 0) < 0)
+            return -1;
+    if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    SCOPED(drop_fd) int mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, attributes);
+    return mount < 0 ? -1 : attach(&mount, dir, name);
+}
+
+int mount_copy(int source_dir, const char *source, unsigned attributes, int dir, const char *name) {
+    unsigned flags =
+        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW;
+    SCOPED(drop_fd) int copy = (int)syscall(SYS_open_tree, source_dir, source, flags);
+    if (copy < 0 || (attributes && !set_attributes(copy, AT_RECURSIVE, attributes)))
+        return -1;
+    return attach(&copy, dir, name);
+}
+
+bool mount_restrict(int mount, unsigned attributes) {
+    return set_attributes(mount, 0, attributes);
+}

@@ -1,0 +1,26 @@
+/* The kernel's descriptor-based mount calls, which follow no path that a guest could swap.
+ * Failures leave their cause in errno. */
+#pragma once
+
+#include <linux/mount.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Which file a name leads to. A mount on it changes this, and so does the loss of that mount. */
+struct identity {
+    uint64_t mount, inode;
+    unsigned type; /* S_IFMT bits; zero if there is no such name. */
+};
+
+bool mount_identify(int dir, const char *name, struct identity *out);
+
+/* Mounts a new file system at `name` in `dir`, and returns its root. `options` alternate between
+ * key and value, and end with NULL. */
+int mount_new(const char *type, const char *const *options, unsigned attributes, int dir,
+              const char *name);
+/* Shows `source` with the mounts under it at `name` in `dir`, and returns that copy's root. Either
+ * name may be empty, and neither is followed if it is a link. `attributes` go on all of the copy.
+ */
+int mount_copy(int source_dir, const char *source, unsigned attributes, int dir, const char *name);
+/* Adds attributes to one mount, and not to those under it. */
+bool mount_restrict(int mount, unsigned attributes);

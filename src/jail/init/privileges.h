@@ -1,0 +1,11 @@
+/* Gives up capabilities and system calls. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "jail/protocol.h"
+
+/* From now on, no exec gains a privilege. Init keeps the capabilities that it has. */
+void privileges_seal(void);
+/* For a new runner. Returns false and sets errno on failure. `listener` is -1 for a worker. */
+bool privileges_drop(const struct runner_spec *spec, int *listener);

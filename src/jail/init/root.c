@@ -1,0 +1,234 @@
+#include "jail/init/root.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "jail/init/init.h"
+#include "jail/init/mounts.h"
+#include "jail/init/watch.h"
+#include "jail/landlock.h"
+
+#define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+
+enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300, HIGHEST_PID_MAX = 4 << 20 };
+
+/* One tmpfs holds all of these, so one statfs measures them. Landlock says which are writable. */
+static const struct {
+    const char *name;
+    mode_t mode;
+    enum landlock_access access;
+} private_dirs[] = {
+    {"dev", 0755, LANDLOCK_LIST},
+    {"dev/pts", 0755, LANDLOCK_LIST},
+    {"dev/shm", 01777, LANDLOCK_WRITE},
+    {"etc", 0755, LANDLOCK_READ},
+    {"proc", 0555, LANDLOCK_LIST},
+    {"tmp", 01777, LANDLOCK_WRITE},
+    {&PRIVATE_HOME[1], 0700, LANDLOCK_WRITE},
+    {&HOST_ETC[1], 0700, LANDLOCK_LIST},
+};
+
+static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom",
+                                      "/dev/tty"};
+
+static const char *const device_links[][2] = {
+    {"dev/fd", "/proc/self/fd"},       {"dev/stdin", "/proc/self/fd/0"},
+    {"dev/stdout", "/proc/self/fd/1"}, {"dev/stderr", "/proc/self/fd/2"},
+    {"dev/ptmx", "pts/ptmx"},          {"dev/random", "urandom"},
+};
+
+/* These ask only for the host's root user, not for a capability. */
+static const char *const proc_for_root[] = {
+    "keys",         "kpagecgroup", "kpagecount", "kpageflags",
+    "pagetypeinfo", "slabinfo",    "timer_list", "vmallocinfo",
+};
+
+/* Rules wait here until the ruleset arrives with the plan. */
+static struct rule {
+    int fd;
+    mode_t type;
+    enum landlock_access access;
+} rules[COUNT(private_dirs) + COUNT(devices) + 3];
+static size_t rule_count;
+
+static void add_rule(int fd, mode_t type, enum landlock_access access) {
+    rules[rule_count++] = (struct rule){fd, type, access};
+}
+
+static void make_private_dir(const char *name, mode_t mode, enum landlock_access access) {
+    must(mkdirat(init.root, name, mode), "make the sandbox's folders");
+    if (access != LANDLOCK_LIST)
+        add_rule(must(openat(init.root, name, O_PATH | O_CLOEXEC), "open the sandbox's folders"),
+                 S_IFDIR, access);
+}
+
+static void mount_tmpfs(void) {
+    char size[24] = "0", files[24] = "0";
+    uint64_t capacity = watch_tmpfs_capacity();
+    if (capacity) {
+        snprintf(size, sizeof size, "%" PRIu64, capacity);
+        snprintf(files, sizeof files, "%" PRIu64, capacity / TMPFS_FILE_COST);
+    }
+    /* On top of the host's root, where it is in the way of no path that is still to be opened. */
+    const char *const options[] = {"size", size, "nr_inodes", files, "mode", "0755", NULL};
+    init.root = must(mount_new("tmpfs", options, INERT, AT_FDCWD, "/"), "mount a tmpfs");
+    for (size_t i = 0; i < COUNT(private_dirs); i++)
+        make_private_dir(private_dirs[i].name, private_dirs[i].mode, private_dirs[i].access);
+    init.attic = must(openat(init.root, &HOST_ETC[1], O_PATH | O_CLOEXEC), "open the attic");
+}
+
+/* Read-only, or a guest of the root user could change the mode of the host's own nodes. */
+static void mount_devices(void) {
+    for (size_t i = 0; i < COUNT(devices); i++) {
+        must(mknodat(init.root, devices[i] + 1, S_IFREG, 0), "make a place for a device");
+        int device = mount_copy(AT_FDCWD, devices[i], MOUNT_ATTR_RDONLY, init.root, devices[i] + 1);
+        add_rule(must(device, "mount a device"), S_IFCHR, LANDLOCK_WRITE);
+    }
+    for (size_t i = 0; i < COUNT(device_links); i++)
+        must(symlinkat(device_links[i][1], init.root, device_links[i][0]), "link a device");
+    const char *const options[] = {"ptmxmode", "0666", "max", "256", NULL};
+    int terminals = mount_new("devpts", options, MOUNT_ATTR_NOSUID, init.root, "dev/pts");
+    add_rule(must(terminals, "mount /dev/pts"), S_IFDIR, LANDLOCK_WRITE);
+}
+
+static bool pid_max_is_private(void) {
+    struct utsname kernel;
+    if (uname(&kernel) < 0)
+        return false;
+    char *rest;
+    unsigned long major = strtoul(kernel.release, &rest, 10);
+    return major > 6 || (major == 6 && *rest == '.' && strtoul(rest + 1, NULL, 10) >= 14);
+}
+
+/* Leaves as many process ids as the limit, and one for a runner. Unlike RLIMIT_NPROC, this binds
+ * root too. Before Linux 6.14 the file is the host's, and must never be written. */
+static void limit_pids(void) {
+    uint64_t limit = init.limits.processes;
+    if (init.cgroup >= 0 || limit >= HIGHEST_PID_MAX - RESERVED_PIDS || !pid_max_is_private())
+        return;
+    init.has_pid_limit =
+        file_print(init.proc, "sys/kernel/ns_last_pid", "%d", RESERVED_PIDS) &&
+        file_print(init.proc, "sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limit + 1);
+}
+
+/* Read-only, since root's guests would otherwise own the host's sysctls. */
+static void mount_proc(void) {
+    int proc = mount_new("proc", (const char *const[]){NULL}, INERT | MOUNT_ATTR_NOEXEC, init.root,
+                         "proc");
+    init.proc = must(proc, "mount /proc");
+    limit_pids();
+    must(mount_restrict(proc, MOUNT_ATTR_RDONLY) ? 0 : -1, "make /proc read-only");
+    add_rule(must(dup(proc), "hold /proc"), S_IFDIR, LANDLOCK_READ);
+    for (size_t i = 0; init.limits.user == 0 && i < COUNT(proc_for_root); i++) {
+        SCOPED(drop_fd) int mask = mount_copy(init.root, "dev/null", 0, proc, proc_for_root[i]);
+        must(mask < 0 && errno != ENOENT ? -1 : 0, "mask a file in /proc");
+    }
+}
+
+void root_begin(void) {
+    mount_tmpfs();
+    mount_devices();
+    mount_proc();
+}
+
+/* Opens the folder for a new name on the tmpfs, making it if need be. Returns -1 if a link or a
+ * mount is in the way: nothing may ever be made on the host. */
+static int private_folder(const char *path) {
+    unsigned confined = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
+    int folder = file_open(init.root, path, O_PATH | O_DIRECTORY, confined);
+    if (folder >= 0 || errno != ENOENT)
+        return folder;
+    SCOPED(drop_fd) int parent = private_folder(path_parent(&init.arena, path));
+    if (parent < 0 || mkdirat(parent, path_name(path), 0755) < 0)
+        return -1;
+    return openat(parent, path_name(path), O_PATH | O_CLOEXEC);
+}
+
+/* A grant that already has the name, or the place, wins. */
+static void make_files(void) {
+    SCOPED(drop_fd) int folder = -1;
+    const char *folder_path = "";
+    FOR_EACH (file, init.plan.made) {
+        const char *parent = path_parent(&init.arena, file->path), *name = path_name(file->path);
+        if (!text_equal(parent, folder_path)) {
+            drop_fd(&folder);
+            folder = private_folder(parent);
+            folder_path = parent;
+        }
+        if (folder < 0)
+            continue;
+        bool made;
+        if (file->is_link) {
+            made = symlinkat(file->content, folder, name) == 0;
+        } else {
+            SCOPED(drop_fd) int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+            made = fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
+        }
+        must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
+    }
+}
+
+static void make_mount_point(const struct plan_mount *mount) {
+    SCOPED(drop_fd) int parent = private_folder(path_parent(&init.arena, mount->guest));
+    const char *name = path_name(mount->guest);
+    /* A failure shows when the mount is tried. */
+    if (S_ISDIR(mount->type))
+        mkdirat(parent, name, 0755);
+    else
+        mknodat(parent, name, S_IFREG, 0);
+}
+
+/* The survey followed the links; one that is there now was swapped in since. */
+static void mount_grant(const struct plan_mount *mount) {
+    unsigned attributes = S_ISCHR(mount->type) || S_ISBLK(mount->type)
+                              ? MOUNT_ATTR_RDONLY
+                              : INERT | (mount->writable ? 0 : MOUNT_ATTR_RDONLY);
+    SCOPED(drop_fd) int source = file_open(AT_FDCWD, mount->host, O_PATH, RESOLVE_NO_SYMLINKS);
+    if (source < 0)
+        init_fail(HUTCH_SYSTEM, "cannot open %s for the sandbox: %m%s", mount->host,
+                  errno == EACCES && init.limits.user == 0
+                      ? "; inside, root has no power over other users' files, so run as their owner"
+                      : "");
+    SCOPED(drop_fd) int place =
+        file_open(init.root, mount->guest, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    SCOPED(drop_fd) int copy = place < 0 ? -1 : mount_copy(source, "", attributes, place, "");
+    if (copy < 0)
+        init_fail(HUTCH_SYSTEM, "cannot show %s as %s in the sandbox: %m", mount->host,
+                  mount->guest);
+}
+
+static void add_rules(int ruleset) {
+    int abi = landlock_abi();
+    bool added = landlock_allow(ruleset, abi, init.root, S_IFDIR, LANDLOCK_LIST);
+    for (struct rule *rule = rules; rule < rules + rule_count; rule++) {
+        added = added && landlock_allow(ruleset, abi, rule->fd, rule->type, rule->access);
+        drop_fd(&rule->fd);
+    }
+    must(added ? 0 : -1, "add a Landlock rule");
+    init.divider = must(landlock_dividing_ruleset(init.root), "make a Landlock ruleset");
+}
+
+void root_finish(int ruleset) {
+    if (text_equal(init.plan.current_dir, PRIVATE_WORK_DIR))
+        make_private_dir(&PRIVATE_WORK_DIR[1], 0755, LANDLOCK_WRITE);
+    add_rules(ruleset);
+    FOR_EACH (mount, init.plan.mounts)
+        make_mount_point(mount);
+    make_files();
+    if (init.arena.failed)
+        init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
+    FOR_EACH (mount, init.plan.mounts)
+        mount_grant(mount);
+
+    must(fchdir(init.root), "enter the sandbox's root");
+    must(syscall(SYS_pivot_root, ".", "."), "change to the sandbox's root");
+    must(syscall(SYS_umount2, ".", UNMOUNT_LAZILY), "let go of the host's root");
+}

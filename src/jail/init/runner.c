@@ -1,0 +1,110 @@
+#include "jail/init/runner.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/message.h"
+#include "base/scheduler.h"
+#include "base/scope.h"
+#include "jail/init/init.h"
+#include "jail/init/native.h"
+#include "jail/init/privileges.h"
+#include "jail/landlock.h"
+#include "jail/request.h"
+
+/* Room for the engine's and the WASI host's own frames, beyond a guest's. */
+enum { WORKER_STACK = 8 << 20 };
+/* Init's two threads and a runner. */
+enum { OWN_TASKS = 3 };
+
+static void require(bool succeeded, const char *what) {
+    if (succeeded)
+        return;
+    char detail[256];
+    snprintf(detail, sizeof detail, "cannot %s: %m", what);
+    runner_send_note(NOTE_DETAIL, detail);
+    runner_send_report(&(struct call_report){.outcome = HUTCH_ERROR});
+    _exit(1);
+}
+
+/* Keeps the socket and these two, and fills the places of stdout and stderr. */
+static void close_inherited(int socket, int first, int second) {
+    if (dup2(socket, PARENT_SOCKET) < 0)
+        _exit(1);
+    unsigned from = PARENT_SOCKET + 1;
+    int kept[] = {first < second ? first : second, first < second ? second : first};
+    for (size_t i = 0; i < COUNT(kept); i++) {
+        if (kept[i] < (int)from)
+            continue;
+        if (kept[i] > (int)from)
+            require(syscall(SYS_close_range, from, kept[i] - 1, 0) == 0, "close descriptors");
+        from = (unsigned)kept[i] + 1;
+    }
+    require(syscall(SYS_close_range, from, UINT_MAX, 0) == 0, "close descriptors");
+    require(open("/dev/null", O_RDWR) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO,
+            "open /dev/null");
+}
+
+static void lower_limit(int resource, uint64_t value) {
+    struct rlimit limit;
+    require(getrlimit(resource, &limit) == 0, "read a limit");
+    if (limit.rlim_max > value)
+        limit.rlim_max = value;
+    if (limit.rlim_cur > value || resource == RLIMIT_CORE)
+        limit.rlim_cur = limit.rlim_max;
+    require(setrlimit(resource, &limit) == 0, "set a limit");
+}
+
+static void set_limits(const struct runner_spec *spec) {
+    umask(init.umask);
+    lower_limit(RLIMIT_FSIZE, spec->file_size);
+    /* Exactly 1 also keeps a crash from starting the host's core dump handler. */
+    lower_limit(RLIMIT_CORE, 1);
+    if (init.cgroup >= 0)
+        return;
+    if (!init.has_pid_limit && init.limits.processes != UINT64_MAX)
+        lower_limit(RLIMIT_NPROC, init.limits.processes + OWN_TASKS);
+    if (init.limits.small_pages)
+        require(prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) == 0, "turn huge pages off");
+}
+
+static _Noreturn void become_worker(const struct runner_spec *spec) {
+    struct rlimit stack;
+    require(getrlimit(RLIMIT_STACK, &stack) == 0, "read a limit");
+    stack.rlim_cur = spec->stack + WORKER_STACK;
+    require(setrlimit(RLIMIT_STACK, &stack) == 0, "get that much stack; lower --max-stack");
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    scheduler_set_slice(0);
+    int no_listener;
+    require(landlock_enter(init.divider) && privileges_drop(spec, &no_listener),
+            "confine a worker");
+    static char *const argv[] = {"hutch-wasm", NULL}, *const no_env[] = {NULL};
+    syscall(SYS_execveat, init.worker, "", argv, no_env, AT_EMPTY_PATH);
+    require(false, "run hutch-wasm");
+    _exit(1);
+}
+
+void runner_main(const struct runner_spec *spec, int socket) {
+    bool native = spec->kind == RUNNER_NATIVE;
+    close_inherited(socket, init.divider, native ? -1 : init.worker);
+    set_limits(spec);
+    if (!native)
+        become_worker(spec);
+
+    /* Orphans come back here, so a call's whole tree stays under its runner. */
+    require(prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) == 0, "adopt orphans");
+    require(setrlimit(RLIMIT_NOFILE, &init.open_files) == 0, "set a limit");
+    int listener = -1;
+    require(privileges_drop(spec, &listener), "load the seccomp filter");
+    require(message_send(PARENT_SOCKET, MESSAGE_LISTENER, NULL, 0, &listener, 1), "reach init");
+    drop_fd(&listener);
+    native_serve();
+    _exit(0);
+}

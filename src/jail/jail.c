@@ -1,0 +1,161 @@
+#include "jail/jail.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/wait.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/scope.h"
+#include "jail/delegation.h"
+#include "jail/landlock.h"
+#include "jail/launch.h"
+#include "jail/plan.h"
+
+static hutch_status send_limits(const struct jail *jail, const struct limits *limits,
+                                hutch_error *err) {
+    struct jail_limits sent = {
+        .user = geteuid(),
+        .group = getegid(),
+        .memory = limits->memory,
+        .processes = limits->processes,
+        .small_pages = limits->memory < half_of_ram(),
+    };
+    /* A child that the embedder forks may hold the socket open, so init watches this process too.
+     */
+    SCOPED(drop_fd) int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    SCOPED(drop_fd) int cgroup = self < 0 ? -1 : delegated_cgroup_open();
+    int fds[] = {[LIMITS_SUPERVISOR] = self, [LIMITS_CGROUP] = cgroup};
+    if (self < 0 ||
+        !message_send(jail->control, MESSAGE_LIMITS, &sent, sizeof sent, fds, cgroup < 0 ? 1 : 2))
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
+    return HUTCH_OK;
+}
+
+uint64_t half_of_ram(void) {
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    return (uint64_t)machine.totalram * machine.mem_unit >> 21 << 20;
+}
+
+hutch_status jail_start(struct jail *jail, const char *program_dir, const struct limits *limits,
+                        hutch_error *err) {
+    *jail = (struct jail){
+        .control = -1,
+        .process = -1,
+        .root = -1,
+        .landlock_abi = landlock_abi(),
+        .enforcer = "namespaces",
+        .owner = getpid(),
+    };
+    if (jail->landlock_abi < LANDLOCK_OLDEST_ABI)
+        return error_set(err, HUTCH_UNSUPPORTED,
+                         "this kernel's Landlock is missing, switched off or too old; use Linux "
+                         "5.19 or later, with landlock in its lsm= list and not blocked by a "
+                         "container");
+    static const char *const gaps[] = {"sockets_in_granted_dirs", NULL};
+    jail->unenforced = jail->landlock_abi < LANDLOCK_SOCKETS_ABI ? gaps : gaps + 1;
+
+    int ends[2];
+    if (!message_channel(ends, 0))
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
+    jail->control = ends[0];
+    SCOPED(drop_fd) int far_end = ends[1];
+    TRY(send_limits(jail, limits, err));
+    char init[PATH_MAX];
+    snprintf(init, sizeof init, "%s/hutch-init", program_dir);
+    return launch_init(init, far_end, &jail->process, err);
+}
+
+/* Landlock's rules name inodes, so those made here on the host hold through init's mounts. */
+static bool allow_path(const struct jail *jail, int ruleset, const char *path, bool writable) {
+    SCOPED(drop_fd) int fd = file_open(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
+    struct stat info;
+    return fd >= 0 && fstat(fd, &info) == 0 &&
+           landlock_allow(ruleset, jail->landlock_abi, fd, info.st_mode,
+                          writable ? LANDLOCK_WRITE : LANDLOCK_READ);
+}
+
+static hutch_status add_rules(const struct jail *jail, int ruleset, const struct view *view,
+                              hutch_error *err) {
+    FOR_EACH (grant, view->grants)
+        if (grant->origin != GRANT_ETC && !allow_path(jail, ruleset, grant->host, grant->writable))
+            return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", grant->host);
+    /* One that has gone or lies behind a link stays closed. */
+    FOR_EACH (entry, view->etc_entries)
+        if (!allow_path(jail, ruleset, *entry, false) && errno != ENOENT && errno != ELOOP)
+            return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", *entry);
+    return HUTCH_OK;
+}
+
+static hutch_status send_plan(struct jail *jail, const char *program_dir, const struct view *view,
+                              hutch_error *err) {
+    SCOPED(drop_fd) int ruleset = landlock_closed_ruleset(jail->landlock_abi);
+    if (ruleset < 0)
+        return error_set(err, HUTCH_SYSTEM, "cannot make a Landlock ruleset: %m");
+    TRY(add_rules(jail, ruleset, view, err));
+
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/hutch-wasm", program_dir);
+    SCOPED(drop_fd) int worker = open(path, O_PATH | O_CLOEXEC);
+    jail->has_worker =
+        worker >= 0 && landlock_allow(ruleset, jail->landlock_abi, worker, S_IFREG, LANDLOCK_READ);
+
+    SCOPED(buffer_free) struct buffer plan = {.limit = MESSAGE_MAX_SIZE};
+    plan_encode(view, &plan);
+    if (plan.failed)
+        return error_set(err, HUTCH_LIMIT, "the policy grants or guards too many paths");
+    int fds[] = {[PLAN_RULESET] = ruleset, [PLAN_WORKER] = worker};
+    if (!message_send(jail->control, MESSAGE_PLAN, plan.data, plan.length, fds,
+                      jail->has_worker ? 2 : 1) &&
+        errno != EPIPE && errno != ECONNRESET)
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
+    return HUTCH_OK;
+}
+
+static hutch_status relay_failure(const struct message *message, hutch_error *err) {
+    hutch_error cause;
+    struct reader from = message_reader(message);
+    reader_take(&from, &cause, sizeof cause);
+    if (message->type != MESSAGE_FAILED || from.failed || cause.kind == HUTCH_OK)
+        return error_set(err, HUTCH_SYSTEM, "the sandbox has ended: its init was killed");
+    return error_set(err, cause.kind, "%.*s", (int)sizeof cause.message - 1, cause.message);
+}
+
+hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
+                          hutch_error *err) {
+    TRY(send_plan(jail, program_dir, view, err));
+    SCOPED(message_free) struct message reply = message_new(sizeof(hutch_error));
+    if (!message_receive(jail->control, &reply) && errno != EPIPE)
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
+    if (reply.type != MESSAGE_READY)
+        return relay_failure(&reply, err);
+    jail->root = take_fd(&reply.fds[0]);
+    return HUTCH_OK;
+}
+
+hutch_status jail_explain_end(const struct jail *jail, hutch_error *err) {
+    SCOPED(message_free) struct message last = message_new(sizeof(hutch_error));
+    message_receive(jail->control, &last);
+    return relay_failure(&last, err);
+}
+
+void jail_stop(struct jail *jail) {
+    /* A forked copy of the handle must not end its parent's sandbox. */
+    if (jail->control >= 0 && jail->owner == getpid())
+        shutdown(jail->control, SHUT_RDWR);
+    drop_fd(&jail->control);
+    drop_fd(&jail->root);
+    /* ECHILD is fine: an embedder that reaps all its children has waited in our place. */
+    siginfo_t info;
+    while (jail->process >= 0 && waitid(P_PIDFD, (id_t)jail->process, &info, WEXITED) < 0 &&
+           errno == EINTR)
+        continue;
+    drop_fd(&jail->process);
+}

@@ -1,0 +1,85 @@
+#include "jail/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/error.h"
+#include "base/scheduler.h"
+#include "base/scope.h"
+#include "jail/protocol.h"
+
+/* All are confined to the new user namespace, and no guest gets any. */
+static const int init_capabilities[] = {
+    CAP_SYS_ADMIN,    CAP_NET_ADMIN, CAP_SETPCAP, CAP_SYS_PTRACE,
+    CAP_DAC_OVERRIDE, CAP_FOWNER,    CAP_SETFCAP, CAP_SYS_CHROOT,
+};
+
+struct launch {
+    const char *program;
+    int socket;
+    int failure; /* The child's errno. */
+};
+
+/* An exec drops capabilities unless they are ambient, since the user is not yet mapped. */
+static bool keep_capabilities(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    for (size_t i = 0; i < COUNT(init_capabilities); i++)
+        sets[0].permitted |= 1U << init_capabilities[i];
+    sets[0].effective = sets[0].inheritable = sets[0].permitted;
+    bool kept = syscall(SYS_capset, &header, sets) == 0;
+    for (size_t i = 0; kept && i < COUNT(init_capabilities); i++)
+        kept = prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, init_capabilities[i], 0L, 0L) == 0;
+    return kept;
+}
+
+/* Runs in the embedder's memory, so it makes system calls and nothing else. The exec leaves that
+ * memory, the environment and every other descriptor behind. */
+__attribute__((no_sanitize("address"))) static int become_init(void *argument) {
+    struct launch *launch = argument;
+    static char *const argv[] = {"hutch-init", NULL}, *const no_env[] = {NULL};
+    scheduler_ask_short_slice();
+    if (keep_capabilities() && dup2(launch->socket, PARENT_SOCKET) >= 0 &&
+        fcntl(PARENT_SOCKET, F_SETFD, 0) == 0 &&
+        syscall(SYS_close_range, PARENT_SOCKET + 1, UINT_MAX, 0) == 0 &&
+        open("/dev/null", O_RDWR) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO)
+        execve(launch->program, argv, no_env);
+    launch->failure = errno;
+    return 1;
+}
+
+hutch_status launch_init(const char *program, int socket, int *pidfd, hutch_error *err) {
+    struct launch launch = {.program = program, .socket = socket};
+    alignas(16) char stack[16 << 10];
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID;
+    int child = clone(become_init, stack + sizeof stack, flags | SIGCHLD, &launch, pidfd);
+    int cause = child < 0 ? errno : launch.failure;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+    errno = cause;
+    if (child < 0)
+        *pidfd = -1;
+    if (child < 0 && (cause == EAGAIN || cause == ENOMEM || cause == EMFILE))
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m; run fewer at once");
+    if (child < 0)
+        return error_set(err, HUTCH_UNSUPPORTED,
+                         "cannot make a user namespace: %m; raise the sysctl "
+                         "user.max_user_namespaces, set kernel.unprivileged_userns_clone to 1, or "
+                         "let this container make namespaces");
+    if (cause)
+        return error_set(err, cause == EPERM ? HUTCH_UNSUPPORTED : HUTCH_SYSTEM,
+                         "cannot run %s: %m; it must lie beside the hutch program, in folders "
+                         "that the caller's own user may enter",
+                         program);
+    return HUTCH_OK;
+}

@@ -1,0 +1,235 @@
+/* Runs at build time: prints the jail's seccomp filters as C, so that no start pays for them. */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/scope.h"
+
+/* Calls after removexattrat have not been reviewed, and fail as they would on an older kernel. */
+enum { NEWEST_REVIEWED_CALL = 466, NR_FCHMODAT2 = 452 };
+
+#define REFUSE SCMP_ACT_ERRNO(EPERM)
+#define ABSENT SCMP_ACT_ERRNO(ENOSYS)
+/* The kernel reads only the low half of an int, so the high half must not decide. */
+#define INT_IS(index, value) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#define HAS_BITS(index, bits) SCMP_CMP(index, SCMP_CMP_MASKED_EQ, bits, bits)
+#define RULE(filter, action, call, ...)                                                            \
+    require(seccomp_rule_add_array(filter, action, call,                                           \
+                                   COUNT(((struct scmp_arg_cmp[]){__VA_ARGS__})),                  \
+                                   (struct scmp_arg_cmp[]){__VA_ARGS__}))
+
+/* Many also need a capability; refusing them here keeps their code out of reach. */
+static const char *const refused_calls[] = {
+    "acct",          "bpf",
+    "chroot",        "delete_module",
+    "fanotify_init", "finit_module",
+    "fsconfig",      "fsmount",
+    "fsopen",        "fspick",
+    "init_module",   "ioperm",
+    "iopl",          "kexec_file_load",
+    "kexec_load",    "modify_ldt",
+    "mount",         "mount_setattr",
+    "move_mount",    "open_by_handle_at",
+    "open_tree",     "perf_event_open",
+    "pivot_root",    "quotactl",
+    "quotactl_fd",   "reboot",
+    "setns",         "swapoff",
+    "swapon",        "syslog",
+    "umount2",       "userfaultfd",
+};
+
+/* Programs fall back when these seem not to exist. The flags of clone3 are beyond a filter's
+ * sight, io_uring would go round it, and keyrings are shared with the host. */
+static const char *const absent_calls[] = {
+    "add_key", "clone3", "io_uring_setup", "keyctl", "memfd_secret", "request_key",
+};
+
+/* All that the Wasm worker, its WASI host and the compiler's threads need. */
+static const char *const worker_calls[] = {
+    "brk",
+    "clock_getres",
+    "clock_gettime",
+    "clock_nanosleep",
+    "close",
+    "execveat",
+    "exit",
+    "exit_group",
+    "fadvise64",
+    "fallocate",
+    "fcntl",
+    "fdatasync",
+    "fstat",
+    "fsync",
+    "ftruncate",
+    "futex",
+    "getdents64",
+    "getpid",
+    "getrandom",
+    "gettid",
+    "linkat",
+    "lseek",
+    "madvise",
+    "membarrier",
+    "mkdirat",
+    "mmap",
+    "mprotect",
+    "mremap",
+    "munmap",
+    "newfstatat",
+    "openat",
+    "openat2",
+    "ppoll",
+    "pread64",
+    "preadv",
+    "pwritev",
+    "read",
+    "readlinkat",
+    "readv",
+    "recvmsg",
+    "renameat",
+    "renameat2",
+    "restart_syscall",
+    "rseq",
+    "rt_sigaction",
+    "rt_sigprocmask",
+    "rt_sigreturn",
+    "sched_getaffinity",
+    "sched_yield",
+    "sendmsg",
+    "set_robust_list",
+    "set_tid_address",
+    "sigaltstack",
+    "statx",
+    "symlinkat",
+    "tgkill",
+    "unlinkat",
+    "utimensat",
+    "write",
+    "writev",
+    "arch_prctl",
+    "readlink",
+    "open",
+    "sysinfo",
+};
+
+static void require(int result) {
+    if (result < 0) {
+        fprintf(stderr, "libseccomp failed with error %d\n", -result);
+        exit(1);
+    }
+}
+
+static void add_all(scmp_filter_ctx filter, uint32_t action, const char *const *names,
+                    size_t count) {
+    for (size_t i = 0; i < count; i++)
+        require(seccomp_rule_add(filter, action, seccomp_syscall_resolve_name(names[i]), 0));
+}
+
+static void refuse_namespaces(scmp_filter_ctx filter) {
+    /* Without a user namespace of its own, a guest lacks the capability for every other kind. */
+    RULE(filter, REFUSE, SCMP_SYS(clone), HAS_BITS(0, CLONE_NEWUSER));
+    RULE(filter, REFUSE, SCMP_SYS(unshare), HAS_BITS(0, CLONE_NEWUSER));
+}
+
+/* Leaves unix, IPv4, IPv6 and routing netlink. Some other families, such as vsock, cross network
+ * namespaces. */
+static void limit_sockets(scmp_filter_ctx filter) {
+    static const unsigned families[][2] = {{3, 0}, {4, 3}, {8, 1}, {11, 0}, {12, 3}};
+    uint32_t no_family = SCMP_ACT_ERRNO(EAFNOSUPPORT);
+    for (size_t i = 0; i < COUNT(families); i++)
+        RULE(filter, no_family, SCMP_SYS(socket),
+             SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX & ~families[i][1], families[i][0]));
+    RULE(filter, no_family, SCMP_SYS(socket), SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    RULE(filter, no_family, SCMP_SYS(socket), INT_IS(0, AF_NETLINK),
+         SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG));
+    RULE(filter, no_family, SCMP_SYS(socket), SCMP_A2(SCMP_CMP_GT, IPPROTO_ICMPV6));
+    RULE(filter, no_family, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+}
+
+/* A file that is made with this bit loses it when it is written, so only chmod matters. */
+static void refuse_setuid_files(scmp_filter_ctx filter) {
+    RULE(filter, REFUSE, SCMP_SYS(chmod), HAS_BITS(1, S_ISUID));
+    RULE(filter, REFUSE, SCMP_SYS(fchmod), HAS_BITS(1, S_ISUID));
+    RULE(filter, REFUSE, SCMP_SYS(fchmodat), HAS_BITS(2, S_ISUID));
+    RULE(filter, REFUSE, NR_FCHMODAT2, HAS_BITS(2, S_ISUID));
+}
+
+static scmp_filter_ctx native_filter(bool spawn) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
+    add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
+    refuse_namespaces(filter);
+    limit_sockets(filter);
+    refuse_setuid_files(filter);
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
+    /* Either would let a guest outrun or blind init's watch over memory. */
+    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A1(SCMP_CMP_EQ, 0));
+    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A2(SCMP_CMP_NE, 0));
+    RULE(filter, REFUSE, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
+
+    require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(memfd_create), 0));
+    if (!spawn) {
+        add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"fork", "vfork"}, 2);
+        RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),
+             SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD | CLONE_NEWUSER, 0));
+    }
+    return filter;
+}
+
+static scmp_filter_ctx worker_filter(void) {
+    scmp_filter_ctx filter = seccomp_init(ABSENT);
+    add_all(filter, SCMP_ACT_ALLOW, worker_calls, COUNT(worker_calls));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), HAS_BITS(0, CLONE_THREAD));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
+    return filter;
+}
+
+static void print_instruction(struct sock_filter step) {
+    printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
+}
+
+static void print_filter(const char *name, scmp_filter_ctx filter) {
+    static const struct sock_filter ceiling[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_REVIEWED_CALL, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, ABSENT),
+    };
+    FILE *program = tmpfile();
+    require(program ? 0 : -errno);
+    require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2)); /* A tree, not a list. */
+    require(seccomp_export_bpf(filter, fileno(program)));
+    require(fseek(program, 0, SEEK_SET));
+
+    printf("static const struct sock_filter %s[] = {\n", name);
+    for (size_t i = 0; i < COUNT(ceiling); i++)
+        print_instruction(ceiling[i]);
+    for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1;)
+        print_instruction(step);
+    printf("};\n");
+    fclose(program);
+    seccomp_release(filter);
+}
+
+int main(void) {
+    /* The machine that builds need not be able to load these filters. */
+    require(seccomp_api_set(6));
+    print_filter("native_filter", native_filter(true));
+    print_filter("no_spawn_filter", native_filter(false));
+    print_filter("worker_filter", worker_filter());
+    return 0;
+}

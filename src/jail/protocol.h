@@ -1,0 +1,84 @@
+/* What the supervisor, init and the runners say to each other.
+ *
+ * A runner is a process in the jail that serves one call at a time: it starts a native program, or
+ * it is a Wasm worker. Every message to or from a runner passes through init. */
+#pragma once
+
+#include <stdint.h>
+
+enum message_type {
+    MESSAGE_LIMITS,   /* supervisor to init: struct jail_limits; enum limits_fd */
+    MESSAGE_PLAN,     /* supervisor to init: see plan.h; enum plan_fd */
+    MESSAGE_READY,    /* init to supervisor, with the jail's root */
+    MESSAGE_FAILED,   /* init to supervisor: a hutch_error; the jail has ended */
+    MESSAGE_CALL,     /* on to a runner: struct call_header and its texts; enum call_fd */
+    MESSAGE_SIGNAL,   /* on to a runner: a signal's number */
+    MESSAGE_CANCEL,   /* supervisor to init */
+    MESSAGE_LISTENER, /* runner to init, with its seccomp listener */
+    MESSAGE_NOTE,     /* runner to init: one note */
+    MESSAGE_REPORT,   /* back to the supervisor: struct call_report, to which init adds notes */
+};
+
+/* Init and each runner find their socket here. */
+enum { PARENT_SOCKET = 0 };
+
+enum limits_fd { LIMITS_SUPERVISOR, LIMITS_CGROUP /* optional */ };
+enum plan_fd { PLAN_RULESET, PLAN_WORKER /* optional */ };
+/* Init keeps the reply socket, which comes first, and passes the rest on. */
+enum call_fd { CALL_STDIN, CALL_STDOUT, CALL_STDERR, CALL_MODULE /* Wasm only */ };
+
+struct jail_limits {
+    uint64_t user, group, memory, processes;
+    uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
+};
+
+enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPILER };
+enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
+
+/* A runner is reused only for calls that agree with it in every byte of this. */
+struct runner_spec {
+    uint64_t kind, spawn, file_size, stack, metered;
+    uint8_t module[MODULE_KEY_SIZE];
+};
+
+/* Then come the program's path and three lists of texts, each after its length: the arguments,
+ * the environment, and a name and a path for each directory that a Wasm guest is handed. */
+struct call_header {
+    struct runner_spec runner;
+    uint64_t timeout, cpu_time, fuel, memory, terminal;
+};
+
+/* Why a report says HUTCH_ERROR. */
+enum call_failure {
+    FAILED_INTERNAL,
+    FAILED_EXEC,     /* `code` is the errno. */
+    FAILED_MODULE,   /* The module is malformed, or cannot be linked or started. */
+    FAILED_ARTIFACT, /* The engine refused the compiled code. */
+};
+
+struct call_report {
+    uint64_t outcome; /* hutch_outcome */
+    uint64_t failure;
+    uint64_t code; /* An exit code or a signal. */
+    uint64_t leftovers, peak_memory, fuel;
+    uint64_t cpu_time; /* A runner gives its total so far; init leaves this call's share. */
+};
+
+/* A note is its kind, as a number, and a text. */
+enum note_kind {
+    NOTE_DETAIL, /* What went wrong, for the result's message. */
+    NOTE_READ_REFUSED,
+    NOTE_WRITE_REFUSED,
+    NOTE_READ_ESCAPED, /* A path that leaves the directory where it starts. */
+    NOTE_WRITE_ESCAPED,
+    NOTE_READ_MISSED, /* A path that is not in the work dir, and may be meant for the host. */
+    NOTE_WRITE_MISSED,
+    NOTE_FILE_SIZE,
+    NOTE_SPAWN_REFUSED, /* From here on, only init may make them. */
+    NOTE_PROCESS_LIMIT,
+    NOTE_MEMORY_LIMIT,
+    NOTE_MOVED_ASIDE,
+    NOTE_APPEARED,
+};
+
+enum { MAX_RUNNER_NOTES = 32, MAX_NOTE_SIZE = 8 << 10 };

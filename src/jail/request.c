@@ -1,0 +1,54 @@
+#include "jail/request.h"
+
+#include <string.h>
+
+static void put_list(struct buffer *into, const text_list *list) {
+    buffer_put_number(into, list->count);
+    FOR_EACH (text, *list)
+        buffer_put_text(into, *text);
+}
+
+void request_encode(const struct request *request, struct buffer *into) {
+    buffer_put(into, &request->header, sizeof request->header);
+    buffer_put_text(into, request->program);
+    put_list(into, &request->argv);
+    put_list(into, &request->env);
+    put_list(into, &request->preopens);
+}
+
+static text_list take_list(struct reader *from, struct arena *arena) {
+    text_list list = {0};
+    size_t count = reader_count(from);
+    for (size_t i = 0; i <= count; i++)
+        LIST_ADD(arena, &list, i < count ? reader_text(from) : NULL);
+    list.count = arena->failed ? 0 : count;
+    return list;
+}
+
+bool request_decode(const struct message *message, struct arena *arena, struct request *out) {
+    struct reader from = message_reader(message);
+    reader_take(&from, &out->header, sizeof out->header);
+    out->program = reader_text(&from);
+    out->argv = take_list(&from, arena);
+    out->env = take_list(&from, arena);
+    out->preopens = take_list(&from, arena);
+    return !from.failed && !arena->failed;
+}
+
+/* If a send fails, init has gone, and the runner's next receive ends it. */
+
+void runner_send_note(enum note_kind kind, const char *text) {
+    struct {
+        uint64_t kind;
+        char text[MAX_NOTE_SIZE - sizeof(uint64_t)];
+    } note;
+    size_t length = strnlen(text, sizeof note.text - 1);
+    note.kind = kind;
+    memcpy(note.text, text, length);
+    note.text[length] = '\0';
+    message_send(PARENT_SOCKET, MESSAGE_NOTE, &note, sizeof note.kind + length + 1, NULL, 0);
+}
+
+void runner_send_report(const struct call_report *report) {
+    message_send(PARENT_SOCKET, MESSAGE_REPORT, report, sizeof *report, NULL, 0);
+}

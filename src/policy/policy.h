@@ -1,0 +1,38 @@
+/* What a policy holds. Paths are kept as they were given; the survey resolves them. */
+#pragma once
+
+#include "base/arena.h"
+#include "hutch.h"
+
+#define UNLIMITED UINT64_MAX
+/* As `memory`: half of this machine's RAM. */
+#define HALF_OF_RAM 0
+
+/* In each of these a smaller number is narrower. Times are in nanoseconds. */
+struct limits {
+    uint64_t timeout, cpu_time, memory, stack, fuel, processes, file_size, output, cache_size;
+    uint64_t spawn; /* 0 or 1 */
+};
+
+struct hutch_policy {
+    struct arena arena;
+    const char *work_dir, *cache_dir, *enforcer;
+    text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide;
+    text_list env;   /* NAME=VALUE; a later one wins. */
+    text_list files; /* The policy files that were loaded, which guests must not change. */
+    struct limits limits;
+    uint64_t given; /* A bit for each row of the settings table that was set. */
+};
+
+struct dir_mapping {
+    const char *host, *guest;
+    bool writable;
+};
+
+/* Reads HOST::GUEST[::ro]. Returns what is wrong with it, or NULL. */
+const char *policy_parse_mapping(struct arena *arena, const char *text, struct dir_mapping *out);
+/* Sets a key in the overlay that a call carries. */
+hutch_status policy_set_for_call(hutch_policy *overlay, const char *key, const char *value,
+                                 hutch_error *err);
+/* Lowers `limits` to those that `overlay` gives. It is an error for one of them to be higher. */
+hutch_status policy_narrow(struct limits *limits, const hutch_policy *overlay, hutch_error *err);

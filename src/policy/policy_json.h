@@ -1,0 +1,10 @@
+/* Reads a policy from JSON. */
+#pragma once
+
+#include "hutch.h"
+
+enum { POLICY_MAX_SIZE = 1 << 20 };
+
+/* `source` names the text in errors. The policy is unchanged if this fails. */
+hutch_status policy_load_json(hutch_policy *policy, const char *source, const char *json,
+                              size_t size, hutch_error *err);

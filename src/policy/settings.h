@@ -1,0 +1,28 @@
+/* The one table behind policy JSON, flags, help and the reference page. */
+#pragma once
+
+#include "policy/policy.h"
+#include "policy/units.h"
+
+enum setting_type {
+    SETTING_PATH,
+    SETTING_PATHS,
+    SETTING_MAPPINGS,
+    SETTING_ENV,
+    SETTING_ENFORCER,
+    SETTING_SWITCH,
+    SETTING_QUANTITY,
+};
+
+struct setting {
+    hutch_setting shown;
+    enum setting_type type;
+    size_t offset; /* In struct hutch_policy. */
+    const struct unit_system *units;
+    uint64_t initial, least, most;
+};
+
+const struct setting *setting_at(size_t index);
+uint64_t setting_bit(const struct setting *setting);
+/* Letter case does not matter. The error suggests the nearest key. */
+hutch_status setting_find(const char *key, const struct setting **out, hutch_error *err);

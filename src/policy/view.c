@@ -1,0 +1,99 @@
+#include "policy/view.h"
+
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+const struct grant *view_grant_at(const struct view *view, const char *guest_path) {
+    const struct grant *innermost = NULL;
+    FOR_EACH (grant, view->grants)
+        if (!grant->redundant && path_below(grant->guest, guest_path))
+            innermost = grant;
+    return innermost;
+}
+
+bool view_reaches(const struct view *view, const char *host_path, bool writable) {
+    FOR_EACH (grant, view->grants)
+        if ((grant->writable || !writable) && path_below(grant->host, host_path))
+            return true;
+    return false;
+}
+
+bool view_guard_binds(const struct guard *guard, const struct grant *grant) {
+    const char *below = path_below(grant->host, guard->host);
+    return below && *below && (grant->writable || guard->kind == GUARD_HIDE);
+}
+
+static bool shows(const struct view *view, const struct grant *grant, const char *path) {
+    if (grant->origin != GRANT_ETC)
+        return path_below(grant->host, path);
+    FOR_EACH (entry, view->etc_entries)
+        if (path_below(*entry, path))
+            return true;
+    return false;
+}
+
+static const struct guard *strongest_guard(const struct view *view, const struct grant *grant,
+                                           const char *path) {
+    const struct guard *strongest = NULL;
+    FOR_EACH (guard, view->guards)
+        if (guard->kind > (strongest ? strongest->kind : GUARD_PIN) &&
+            view_guard_binds(guard, grant) && path_below(guard->host, path))
+            strongest = guard;
+    return strongest;
+}
+
+static struct verdict refusal(struct arena *arena, const char *reason, const char *path,
+                              mode_t type, bool write) {
+    const char *flag = write ? "--allow-read-write" : "--allow-read";
+    if (S_ISSOCK(type))
+        flag = "--allow-socket";
+    return (struct verdict){
+        .reason = reason,
+        .remedy = arena_format(arena, "%s %s", flag, text_shell_word(arena, path)),
+    };
+}
+
+static struct verdict judge_in_grant(const struct view *view, struct arena *arena,
+                                     const struct grant *grant, const char *path, mode_t type,
+                                     bool write) {
+    const struct guard *guard = strongest_guard(view, grant, path);
+    if (guard && (write || guard->kind == GUARD_HIDE)) {
+        const char *reason = arena_format(
+            arena, "%s is %s: it is %s", text_equal(guard->host, path) ? "the path" : guard->host,
+            guard->kind == GUARD_HIDE ? "hidden" : "read-only", guard->reason);
+        if (guard->firm)
+            return (struct verdict){.reason = reason, .remedy = ""};
+        return refusal(arena, reason, guard->host, 0, write);
+    }
+    if (S_ISSOCK(type) && !S_ISSOCK(grant->type))
+        return refusal(arena, "granting its folder does not grant a socket", path, type, write);
+    if (write && !grant->writable && !S_ISSOCK(type))
+        return refusal(arena, arena_format(arena, "%s grants reading only", grant->rule),
+                       type ? path : path_parent(arena, path), type, write);
+    const char *reason = arena_format(arena, "%s grants %s", grant->rule,
+                                      grant->origin == GRANT_ETC ? "it" : grant->host);
+    if (grant->origin != GRANT_ETC && !text_equal(grant->host, grant->guest))
+        reason = arena_format(arena, "%s as %s", reason, grant->guest);
+    return (struct verdict){.allowed = true, .reason = reason, .remedy = ""};
+}
+
+struct verdict view_judge(const struct view *view, struct arena *arena, const char *host_path,
+                          mode_t type, bool write) {
+    struct verdict verdict = {0};
+    FOR_EACH (grant, view->grants) {
+        if (!shows(view, grant, host_path))
+            continue;
+        struct verdict here = judge_in_grant(view, arena, grant, host_path, type, write);
+        if (here.allowed || !verdict.allowed)
+            verdict = here;
+    }
+    if (verdict.reason)
+        return verdict;
+    if (path_below("/proc", host_path))
+        return (struct verdict){.reason = "the sandbox has a /proc of its own", .remedy = ""};
+    /* Only what exists can be granted, so a new file needs its folder. */
+    return refusal(arena, "nothing in the policy grants it",
+                   type ? host_path : path_parent(arena, host_path), type, write);
+}

@@ -1,0 +1,76 @@
+/* The files that a guest sees, and the verdict on one host path. Does no I/O. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/arena.h"
+
+#define PRIVATE_HOME "/hutch-home"
+#define PRIVATE_WORK_DIR "/hutch-work"
+/* The host's /etc is mounted here, closed by Landlock but for the entries that /etc links to.
+ * A link and a rule cost a tenth of what a mount for each entry would. */
+#define HOST_ETC "/.host-etc"
+
+enum grant_origin {
+    GRANT_SYSTEM,  /* Every sandbox has it. */
+    GRANT_ETC,     /* The mount at HOST_ETC. */
+    GRANT_NAMED,   /* The policy names this very path. */
+    GRANT_DERIVED, /* It follows from one that is named. */
+};
+
+struct grant {
+    const char *host, *guest; /* Both tidy; the host's has no link in it. */
+    const char *rule;         /* The setting that gave it, in words. */
+    enum grant_origin origin;
+    mode_t type;
+    bool writable;
+    bool redundant; /* A wider grant already shows it, so it needs no mount. */
+};
+
+/* Stronger ones come later. None can be renamed or removed by a guest. */
+enum guard_kind {
+    GUARD_PIN,       /* A link or folder on the way to another guard. */
+    GUARD_READ_ONLY, /* If it is missing and a guest makes it, that is reported. */
+    GUARD_EXCLUSIVE, /* Read-only; if a guest makes it, it is moved aside. */
+    GUARD_HIDE,
+};
+
+struct guard {
+    const char *host;
+    const char *reason; /* Completes "it is ...". */
+    enum guard_kind kind;
+    bool firm; /* Naming the path does not lift it. */
+};
+
+/* A link or a small file that exists only in the sandbox. */
+struct made_file {
+    const char *path, *content;
+    bool is_link;
+};
+
+struct view {
+    struct arena arena;
+    LIST(struct grant) grants; /* Ordered by guest path. */
+    LIST(struct guard) guards; /* Ordered by host path. */
+    LIST(struct made_file) made;
+    text_list etc_entries; /* Host paths. */
+    const char *work_dir;  /* The same path inside and out; NULL if it is private. */
+    const char *cache_dir; /* NULL if the caller has no home. */
+    const char *caller_dir, *caller_home, *caller_path;
+};
+
+struct verdict {
+    bool allowed;
+    const char *reason;
+    const char *remedy; /* A flag, or empty. */
+};
+
+/* `type` is the path's S_IFMT bits, or zero if it is missing. Texts go into `arena`. */
+struct verdict view_judge(const struct view *view, struct arena *arena, const char *host_path,
+                          mode_t type, bool write);
+/* The innermost mounted grant that holds a guest's path, or NULL. */
+const struct grant *view_grant_at(const struct view *view, const char *guest_path);
+/* Whether some grant, or some writable one, holds the host's path. */
+bool view_reaches(const struct view *view, const char *host_path, bool writable);
+/* Whether `guard` restricts what `grant` shows. */
+bool view_guard_binds(const struct guard *guard, const struct grant *grant);

@@ -1,0 +1,92 @@
+#include "sandbox/call.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "base/message.h"
+#include "base/scope.h"
+#include "jail/protocol.h"
+
+hutch_status hutch_call_new(const char *const *argv, hutch_call **out, hutch_error *err) {
+    if (!argv || !argv[0] || !*argv[0])
+        return error_set(err, HUTCH_INVALID, "a call needs the name of a program");
+    hutch_call *call = calloc(1, sizeof *call);
+    int ends[2];
+    if (!call || !message_channel(ends, SOCK_NONBLOCK)) {
+        free(call);
+        return error_set(err, HUTCH_SYSTEM, "cannot make a call: %m");
+    }
+    call->near_end = ends[0];
+    call->far_end = ends[1];
+    call->plumbing.input_fd = -1;
+    struct arena *arena = &call->overlay.arena;
+    for (; *argv; argv++)
+        LIST_ADD(arena, &call->argv, arena_text(arena, *argv));
+    if (arena->failed) {
+        hutch_call_free(call);
+        return error_no_memory(err);
+    }
+    *out = call;
+    return HUTCH_OK;
+}
+
+void hutch_call_free(hutch_call *call) {
+    if (!call)
+        return;
+    drop_fd(&call->near_end);
+    drop_fd(&call->far_end);
+    arena_free(&call->overlay.arena);
+    free(call);
+}
+
+hutch_status hutch_call_set(hutch_call *call, const char *key, const char *value,
+                            hutch_error *err) {
+    return policy_set_for_call(&call->overlay, key, value, err);
+}
+
+void hutch_call_set_stdin(hutch_call *call, const void *data, size_t size) {
+    hutch_call_set_stdin_fd(call, -1);
+    call->plumbing.input = data;
+    call->plumbing.input_size = size;
+}
+
+void hutch_call_set_stdin_fd(hutch_call *call, int fd) {
+    call->plumbing.input_size = 0;
+    call->plumbing.input_fd = fd;
+    call->plumbing.terminal = false;
+}
+
+void hutch_call_set_output(hutch_call *call, hutch_output_fn *output, void *context) {
+    call->plumbing.output = output;
+    call->plumbing.output_context = context;
+}
+
+void hutch_call_merge_output(hutch_call *call) {
+    call->plumbing.merged = true;
+}
+
+hutch_status hutch_call_set_terminal(hutch_call *call, int terminal, hutch_error *err) {
+    if (tcgetattr(terminal, &call->plumbing.modes) < 0)
+        return error_set(err, HUTCH_INVALID, "descriptor %d is not a terminal: %m", terminal);
+    hutch_call_set_stdin_fd(call, terminal);
+    call->plumbing.terminal = true;
+    return HUTCH_OK;
+}
+
+/* A change of size goes the other way, to the thread that holds the private terminal. */
+void hutch_call_signal(hutch_call *call, int signal_number) {
+    int saved = errno;
+    uint64_t number = (uint64_t)signal_number;
+    if (signal_number > 0 && signal_number < NSIG)
+        message_send(signal_number == SIGWINCH ? call->far_end : call->near_end, MESSAGE_SIGNAL,
+                     &number, sizeof number, NULL, 0);
+    errno = saved;
+}
+
+void hutch_call_cancel(hutch_call *call) {
+    int saved = errno;
+    atomic_store(&call->cancelled, true);
+    message_send(call->near_end, MESSAGE_CANCEL, NULL, 0, NULL, 0);
+    errno = saved;
+}

@@ -1,0 +1,190 @@
+#include "sandbox/explain.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "policy/units.h"
+#include "sandbox/preopens.h"
+#include "sandbox/sandbox.h"
+#include "survey/survey.h"
+
+enum { MAX_WORDS = 256 };
+
+static bool is_on_host(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+static bool is_in_jail(const hutch_sandbox *sandbox, const char *path) {
+    SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, path, O_PATH);
+    return fd >= 0;
+}
+
+/* The host path that a guest's path stands for, with links followed. */
+static const char *host_path_of(const struct view *view, struct arena *arena, const char *guest) {
+    const struct grant *grant = view_grant_at(view, guest);
+    if (grant)
+        guest = path_join(arena, grant->host, path_below(grant->guest, guest));
+    return file_resolve(arena, "/", guest, NULL);
+}
+
+/* Returns whether the policy refuses it. */
+static bool deny_if_refused(const struct view *view, const char *host, bool write,
+                            struct result *result) {
+    struct verdict verdict = survey_judge(view, &result->arena, host, write);
+    if (!verdict.allowed)
+        result_deny(result,
+                    (hutch_denial){write ? "write" : "read", host, verdict.reason, verdict.remedy});
+    return !verdict.allowed;
+}
+
+/* With no work dir, a relative path was surely meant for the caller's directory. */
+static void deny_relative(const struct view *view, const char *word, struct result *result) {
+    const char *host = file_resolve(&result->arena, view->caller_dir, word, NULL);
+    if (!is_on_host(host))
+        return;
+    if (!view->work_dir && path_below(view->caller_dir, host))
+        result_deny(result,
+                    (hutch_denial){"read", host, "the sandbox has no work dir", "--work-dir ."});
+    else
+        deny_if_refused(view, host, false, result);
+}
+
+static void explain_word(const hutch_sandbox *sandbox, const char *word, bool write_failed,
+                         struct result *result) {
+    const struct view *view = &sandbox->view;
+    struct arena *arena = &result->arena;
+    const char *guest = path_join(arena, sandbox_current_dir(sandbox), word);
+    bool inside = is_in_jail(sandbox, guest);
+    if (*word != '/' && !inside)
+        deny_relative(view, word, result);
+
+    const char *host = host_path_of(view, arena, guest), *folder = path_parent(arena, host);
+    bool is_granted = view_grant_at(view, guest) && view_reaches(view, host, false);
+    /* The sandbox has its own /tmp, /dev/null and the like. */
+    if ((inside && !is_granted) || (*word != '/' && !view->work_dir))
+        return;
+    if (is_on_host(host)) {
+        if (!deny_if_refused(view, host, false, result) && write_failed)
+            deny_if_refused(view, host, true, result);
+    } else if (folder[1] && is_on_host(folder) && (write_failed || !is_in_jail(sandbox, folder))) {
+        deny_if_refused(view, host, true, result);
+    }
+}
+
+void explain_arguments(const hutch_sandbox *sandbox, const text_list *argv, struct result *result) {
+    static const char separators[] = " \t\n'\"=,;:()<>|&`";
+    const char *last_words = result->exchange.last_words;
+    bool write_failed =
+        strcasestr(last_words, "read-only file system") || strcasestr(last_words, "resource busy");
+    size_t words = 0;
+    for (size_t i = 1; i < argv->count && words++ < MAX_WORDS; i++) {
+        const char *at = argv->at[i];
+        if (*at && strlen(at) < PATH_MAX)
+            explain_word(sandbox, at, write_failed, result);
+        /* Paths within a script or an option. */
+        if (!strpbrk(at, separators))
+            continue;
+        while (*(at += strspn(at, separators)) && words < MAX_WORDS) {
+            size_t length = strcspn(at, separators);
+            const char *word = arena_slice(&result->arena, at, length < PATH_MAX ? length : 0);
+            at += length;
+            if (strpbrk(word, "/.") && words++)
+                explain_word(sandbox, word, write_failed, result);
+        }
+    }
+}
+
+static void explain_wasm_refusal(const struct view *view, const text_list *preopens,
+                                 const char *path, bool write, bool escaped,
+                                 struct result *result) {
+    struct arena *arena = &result->arena;
+    const char *host = host_path_of(view, arena, preopens_translate(preopens, arena, path));
+    if (!deny_if_refused(view, host, write, result) && escaped)
+        result_deny(result, (hutch_denial){write ? "write" : "read", path,
+                                           "WASI follows no absolute link, and no path that leaves "
+                                           "the directory where it starts",
+                                           ""});
+}
+
+/* For Wasm, "/" is the work dir, so a path of the host merely seems to be missing. */
+static void explain_wasm_miss(const struct view *view, const char *path, bool write,
+                              struct result *result) {
+    struct arena *arena = &result->arena;
+    const char *host = file_resolve(arena, "/", path, NULL), *folder = path_parent(arena, host);
+    if (!view->work_dir)
+        deny_relative(view, path + 1, result);
+    if (!folder[1] || !is_on_host(write ? folder : host) ||
+        deny_if_refused(view, host, write, result))
+        return;
+    result_deny(
+        result,
+        (hutch_denial){write ? "write" : "read", host,
+                       "Wasm gets only the paths that the policy names",
+                       arena_format(arena, "%s %s", write ? "--allow-read-write" : "--allow-read",
+                                    text_shell_word(arena, write ? folder : host))});
+}
+
+static void deny_at_limit(struct result *result, const char *operation, const char *key,
+                          const char *flag, const struct unit_system *units, uint64_t limit) {
+    struct arena *arena = &result->arena;
+    result_deny(
+        result,
+        (hutch_denial){
+            operation,
+            key,
+            arena_format(arena, "the limit of %s was reached", units_format(units, limit).text),
+            arena_format(
+                arena, "--%s %s", flag,
+                units_format(units, limit && limit < INT64_MAX / 2 ? limit * 2 : UNLIMITED).text),
+        });
+}
+
+void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
+                   const struct limits *limits, struct result *result) {
+    struct arena *arena = &result->arena;
+    for (struct reader notes = result->exchange.notes; notes.left && !notes.failed;) {
+        uint64_t kind = reader_number(&notes);
+        const char *text = reader_text(&notes);
+        bool is_path = *text == '/' && strlen(text) < PATH_MAX;
+        if ((kind == NOTE_READ_REFUSED || kind == NOTE_WRITE_REFUSED) && is_path)
+            explain_wasm_refusal(&sandbox->view, &request->preopens, text,
+                                 kind == NOTE_WRITE_REFUSED, false, result);
+        else if ((kind == NOTE_READ_ESCAPED || kind == NOTE_WRITE_ESCAPED) && is_path)
+            explain_wasm_refusal(&sandbox->view, &request->preopens, text,
+                                 kind == NOTE_WRITE_ESCAPED, true, result);
+        else if ((kind == NOTE_READ_MISSED || kind == NOTE_WRITE_MISSED) && is_path)
+            explain_wasm_miss(&sandbox->view, text, kind == NOTE_WRITE_MISSED, result);
+        else if (kind == NOTE_FILE_SIZE)
+            deny_at_limit(result, "write", "max_file_size", "max-file-size", &size_units,
+                          limits->file_size);
+        else if (kind == NOTE_PROCESS_LIMIT)
+            deny_at_limit(result, "spawn", "max_processes", "max-processes", &count_units,
+                          limits->processes);
+        else if (kind == NOTE_MEMORY_LIMIT)
+            deny_at_limit(result, "allocate", "max_memory", "max-memory", &size_units,
+                          limits->memory);
+        else if (kind == NOTE_SPAWN_REFUSED)
+            result_deny(result,
+                        (hutch_denial){"spawn", "a child process",
+                                       "allow_process_spawn is false; leave out --no-spawn", ""});
+        else if (kind == NOTE_MOVED_ASIDE)
+            result_deny(
+                result,
+                (hutch_denial){
+                    "create", arena_slice(arena, text, (size_t)(strrchr(text, '.') - text)),
+                    arena_format(arena, "the host would act on it, so it was moved aside to %s",
+                                 text),
+                    ""});
+        else if (kind == NOTE_APPEARED)
+            result_notice(
+                result,
+                arena_format(
+                    arena, "%s appeared during the call; the host acts on that file, so review it",
+                    text));
+    }
+}

@@ -1,0 +1,38 @@
+/* Gets compiled code for a Wasm file: from the sandbox's memory, from the cache, or by compiling.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "cache/cache.h"
+#include "hutch.h"
+
+/* Tells that a file is still the one that was hashed. */
+struct file_stamp {
+    uint64_t device, inode, size, modified, changed, metered;
+};
+
+struct module {
+    struct file_stamp stamp;
+    struct cache_key key;
+    int code; /* A sealed memfd. */
+};
+
+struct modules {
+    pthread_mutex_t lock;
+    struct module recent[32];
+    size_t count, next;
+};
+
+struct program;
+struct result;
+struct limits;
+
+void modules_init(struct modules *modules);
+void modules_free(struct modules *modules);
+/* On success the caller closes `out->code`; if that is -1, `result` says why. With `rebuild`, what
+ * was compiled before is not used. */
+hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct limits *limits,
+                         const struct program *program, bool rebuild, struct module *out,
+                         struct result *result, hutch_error *err);

@@ -1,0 +1,8 @@
+/* Finds hutch-init and hutch-wasm: beside the hutch program, or in ../bin from libhutch. */
+#pragma once
+
+#include <limits.h>
+
+#include "hutch.h"
+
+hutch_status own_programs_find(char dir[PATH_MAX], hutch_error *err);

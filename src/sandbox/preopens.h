@@ -1,0 +1,10 @@
+/* The directories that a Wasm guest is handed. */
+#pragma once
+
+#include "base/arena.h"
+#include "hutch.h"
+
+/* For each directory, its name for the guest and then its path in the jail. */
+text_list preopens_list(const hutch_sandbox *sandbox, struct arena *arena);
+/* The jail's path for a Wasm guest's absolute path. */
+const char *preopens_translate(const text_list *preopens, struct arena *arena, const char *path);

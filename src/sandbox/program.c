@@ -1,0 +1,121 @@
+#include "sandbox/program.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "sandbox/environment.h"
+#include "sandbox/sandbox.h"
+#include "survey/survey.h"
+
+#define PEEK_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+
+static bool has_wasm_name(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot && (strcasecmp(dot, ".wasm") == 0 || strcasecmp(dot, ".wat") == 0);
+}
+
+/* Takes `*fd` if it is a Wasm module, by its name or its first bytes. */
+static bool take_if_module(int *fd, const char *name, struct program *program) {
+    char start[16] = {0};
+    if (*fd < 0 || fstat(*fd, &program->info) < 0 || !S_ISREG(program->info.st_mode) ||
+        pread(*fd, start, sizeof start - 1, 0) < 0)
+        return false;
+    const char *text = start + text_bom_size(start, sizeof start);
+    if (has_wasm_name(name) || memcmp(start, "\0asm", 4) == 0 || text_starts(text, "(module"))
+        program->module = take_fd(fd);
+    return program->module >= 0;
+}
+
+static bool is_executable(const struct stat *info) {
+    return S_ISREG(info->st_mode) && info->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+}
+
+static const char *search_path(const hutch_sandbox *sandbox, struct arena *arena, const char *name,
+                               const char *guest_path) {
+    struct stat info;
+    text_list dirs = environment_split_path(arena, sandbox->view.caller_path);
+    FOR_EACH (dir, dirs) {
+        const char *path = path_join(arena, sandbox->view.caller_dir, path_join(arena, *dir, name));
+        if (stat(path, &info) == 0 && is_executable(&info))
+            return path;
+    }
+    dirs = environment_split_path(arena, guest_path);
+    FOR_EACH (dir, dirs) {
+        const char *path =
+            path_join(arena, sandbox_current_dir(sandbox), path_join(arena, *dir, name));
+        SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, path, O_PATH);
+        if (fd >= 0 && fstat(fd, &info) == 0 && is_executable(&info))
+            return path;
+    }
+    return has_wasm_name(name) ? name : NULL;
+}
+
+/* A guest's link could lead to what only Landlock closes, and an error would then quote it. */
+static bool is_closed_by_landlock(int fd) {
+    char link[32], target[32] = {0};
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return readlink(link, target, sizeof target - 1) < 0 || text_starts(target, HOST_ETC "/") ||
+           text_starts(target, "/proc/");
+}
+
+static const char *guest_name(const struct view *view, struct arena *arena, const char *host) {
+    FOR_EACH (grant, view->grants)
+        if (path_below(grant->host, host))
+            return path_join(arena, grant->guest, path_below(grant->host, host));
+    return host;
+}
+
+/* The caller may name a Wasm module anywhere, since Hutch reads it and the guest does not. That
+ * does not go for what the policy hides, or for a path that a guest's link may have bent. */
+static bool find_outside(const struct view *view, const char *name, struct program *program,
+                         struct result *result) {
+    struct arena *arena = &result->arena;
+    text_list links = {0};
+    const char *host = file_resolve(arena, view->caller_dir, name, &links);
+    if (access(host, F_OK) < 0) {
+        result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot run %s: %m; check the path", name);
+        return false;
+    }
+    struct verdict verdict = survey_judge(view, arena, host, false);
+    bool may_load = !view_reaches(view, host, false);
+    FOR_EACH (link, links)
+        may_load &= !view_reaches(view, *link, true);
+    SCOPED(drop_fd) int fd = may_load || verdict.allowed
+                       ? file_open(AT_FDCWD, host, PEEK_FLAGS, RESOLVE_NO_SYMLINKS)
+                       : -1;
+    program->path = guest_name(view, arena, host);
+    if (take_if_module(&fd, name, program) || verdict.allowed)
+        return true;
+    result_end(result, HUTCH_ERROR, EXIT_CANNOT_RUN, "cannot run %s: %s%s%s", host, verdict.reason,
+               *verdict.remedy ? "; add " : "", verdict.remedy);
+    result_deny(result, (hutch_denial){"execute", host, verdict.reason, verdict.remedy});
+    return false;
+}
+
+bool program_find(const hutch_sandbox *sandbox, const char *name, const char *guest_path,
+                  struct program *program, struct result *result) {
+    struct arena *arena = &result->arena;
+    *program = (struct program){.module = -1};
+    const char *path = strchr(name, '/') ? name : search_path(sandbox, arena, name, guest_path);
+    if (!path) {
+        result_end(
+            result, HUTCH_ERROR, EXIT_NOT_FOUND,
+            "cannot run %s: it is not on the PATH; install it, or for a file in the work dir "
+            "write ./%s",
+            name, name);
+        return false;
+    }
+    const char *inside = path_join(arena, sandbox_current_dir(sandbox), path);
+    SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, inside, PEEK_FLAGS);
+    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return find_outside(&sandbox->view, path, program, result);
+    program->path = path;
+    if (take_if_module(&fd, path, program) && is_closed_by_landlock(program->module))
+        drop_fd(&program->module);
+    return true;
+}

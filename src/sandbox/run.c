@@ -1,0 +1,142 @@
+/* Runs one call, from its arguments to its result. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "policy/units.h"
+#include "sandbox/environment.h"
+#include "sandbox/explain.h"
+#include "sandbox/preopens.h"
+#include "sandbox/program.h"
+#include "sandbox/sandbox.h"
+
+struct run {
+    hutch_sandbox *sandbox;
+    hutch_call *call;
+    struct limits limits;
+    uint64_t started;
+    struct request request;
+    struct result *result;
+};
+
+static text_list environment_of(const struct run *run, bool native) {
+    struct arena *arena = &run->result->arena;
+    text_list env = {0};
+    const char *terminal = native && run->call->plumbing.terminal ? getenv("TERM") : NULL;
+    if (terminal)
+        LIST_ADD(arena, &env, arena_format(arena, "TERM=%s", terminal));
+    if (native)
+        environment_merge(arena, &env, &run->sandbox->native_env);
+    environment_merge(arena, &env, &run->sandbox->env);
+    environment_merge(arena, &env, &run->call->overlay.env);
+    return env;
+}
+
+static hutch_status exchange(struct run *run, int module, hutch_error *err) {
+    if (run->result->arena.failed)
+        return error_no_memory(err);
+    uint64_t deadline = clock_after(run->started, run->limits.timeout);
+    run->request.header.timeout = deadline == NEVER ? NEVER : clock_left(clock_now(), deadline);
+    return exchange_run(&run->result->exchange, run->sandbox, run->call, &run->call->plumbing,
+                        &run->request, module, err);
+}
+
+static void conclude(const struct run *run) {
+    result_take_report(run->result, &run->result->exchange, &run->limits, run->call->argv.at[0]);
+    explain_notes(run->sandbox, &run->request, &run->limits, run->result);
+}
+
+/* Leaves room for the worker itself, so that memory.grow fails before the sandbox is over. */
+static uint64_t linear_memory_limit(const struct limits *limits) {
+    uint64_t worker = 2 * MEBIBYTE + limits->memory / 256;
+    return limits->memory == UNLIMITED ? UNLIMITED : limits->memory - worker;
+}
+
+static hutch_status run_wasm(struct run *run, const struct program *program, hutch_error *err) {
+    struct result *result = run->result;
+    result->shown.isolation.wasm = true;
+    if (!run->sandbox->jail.has_worker) {
+        result_end(result, HUTCH_ERROR, EXIT_CANNOT_RUN,
+                   "cannot run %s: this Hutch has no hutch-wasm; build it without WASM=0",
+                   run->call->argv.at[0]);
+        return HUTCH_OK;
+    }
+    struct call_header *header = &run->request.header;
+    header->runner.kind = RUNNER_WASM;
+    header->runner.stack = run->limits.stack;
+    header->runner.metered = run->limits.fuel != UNLIMITED;
+    header->fuel = run->limits.fuel;
+    header->memory = linear_memory_limit(&run->limits);
+    run->request.env = environment_of(run, false);
+    run->request.preopens = preopens_list(run->sandbox, &result->arena);
+
+    /* A cache that machines share may hold code for another processor. */
+    const struct call_report *report = &result->exchange.report;
+    for (int attempt = 0; attempt == 0 || (attempt == 1 && report->failure == FAILED_ARTIFACT);
+         attempt++) {
+        struct module module;
+        TRY(modules_get(run->sandbox, run->call, &run->limits, program, attempt > 0, &module,
+                        result, err));
+        SCOPED(drop_fd) int code = module.code;
+        if (code < 0)
+            return HUTCH_OK;
+        memcpy(header->runner.module, module.key.bytes, sizeof header->runner.module);
+        TRY(exchange(run, code, err));
+    }
+    conclude(run);
+    if (header->runner.metered)
+        result->shown.fuel = (int64_t)(report->fuel < header->fuel ? report->fuel : header->fuel);
+    return HUTCH_OK;
+}
+
+static hutch_status run_call(struct run *run, hutch_error *err) {
+    TRY(policy_narrow(&run->limits, &run->call->overlay, err));
+    run->result->exchange = exchange_new(run->limits.output);
+    run->request = (struct request){
+        .header = {.runner.file_size = run->limits.file_size,
+                   .cpu_time = run->limits.cpu_time,
+                   .terminal = run->call->plumbing.terminal},
+        .program = "",
+        .argv = run->call->argv,
+        .env = environment_of(run, true),
+    };
+    const char *guest_path = environment_get(&run->request.env, "PATH");
+    struct program program;
+    if (program_find(run->sandbox, run->call->argv.at[0], guest_path ? guest_path : "", &program,
+                     run->result)) {
+        SCOPED(drop_fd) int module = program.module;
+        if (module >= 0)
+            return run_wasm(run, &program, err);
+        run->request.program = program.path;
+        run->request.header.runner.spawn = run->limits.spawn;
+        TRY(exchange(run, -1, err));
+        conclude(run);
+    }
+    const hutch_result *shown = &run->result->shown;
+    if (shown->exit_code && (shown->status == HUTCH_EXITED || shown->status == HUTCH_ERROR))
+        explain_arguments(run->sandbox, &run->call->argv, run->result);
+    return HUTCH_OK;
+}
+
+hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call, hutch_result **out,
+                               hutch_error *err) {
+    struct result *result = malloc(sizeof *result);
+    if (!result)
+        return error_no_memory(err);
+    *result = (struct result){
+        .shown = {.isolation = hutch_sandbox_isolation(sandbox), .fuel = -1},
+        .exchange = exchange_new(0),
+    };
+    struct run run = {sandbox, call, sandbox->limits, clock_now(), .result = result};
+    hutch_status status = run_call(&run, err);
+    if (status == HUTCH_OK && result->arena.failed)
+        status = error_no_memory(err);
+    if (status != HUTCH_OK) {
+        hutch_result_free(&result->shown);
+        return status;
+    }
+    result->shown.duration_ms = (double)(clock_now() - run.started) / (double)MILLISECOND;
+    result_seal(result, call->plumbing.output != NULL);
+    *out = &result->shown;
+    return HUTCH_OK;
+}

@@ -1,0 +1,121 @@
+/* Opens and closes sandboxes, and answers for a policy without opening one. */
+#include "sandbox/sandbox.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "sandbox/environment.h"
+#include "sandbox/own_programs.h"
+#include "survey/survey.h"
+
+const char *sandbox_current_dir(const hutch_sandbox *sandbox) {
+    return sandbox->view.work_dir ? sandbox->view.work_dir : PRIVATE_WORK_DIR;
+}
+
+int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags) {
+    return file_open(sandbox->jail.root, guest_path, flags,
+                     RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+}
+
+static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
+    struct arena *arena = &sandbox->view.arena;
+    TRY(survey(policy, sandbox->program_dir, &sandbox->view, err));
+    FOR_EACH (variable, policy->env)
+        LIST_ADD(arena, &sandbox->env, arena_text(arena, *variable));
+    sandbox->native_env = environment_for_native(&sandbox->view);
+    if (arena->failed)
+        return error_no_memory(err);
+    TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
+    sandbox->null_device = sandbox_open_path(sandbox, "/dev/null", O_RDWR);
+    if (sandbox->null_device < 0)
+        return error_set(err, HUTCH_SYSTEM, "cannot open the sandbox's /dev/null: %m");
+    return HUTCH_OK;
+}
+
+hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
+    hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
+    if (!sandbox)
+        return error_no_memory(err);
+    hutch_status status = own_programs_find(sandbox->program_dir, err);
+    if (status != HUTCH_OK) {
+        free(sandbox);
+        return status;
+    }
+    sandbox->null_device = -1;
+    sandbox->limits = policy->limits;
+    if (sandbox->limits.memory == HALF_OF_RAM)
+        sandbox->limits.memory = half_of_ram();
+    modules_init(&sandbox->modules);
+
+    status = jail_start(&sandbox->jail, sandbox->program_dir, &sandbox->limits, err);
+    if (status == HUTCH_OK)
+        status = furnish(sandbox, policy, err);
+    if (status == HUTCH_OK)
+        *out = sandbox;
+    else
+        hutch_sandbox_close(sandbox);
+    return status;
+}
+
+void hutch_sandbox_close(hutch_sandbox *sandbox) {
+    if (!sandbox)
+        return;
+    drop_fd(&sandbox->null_device);
+    jail_stop(&sandbox->jail);
+    modules_free(&sandbox->modules);
+    arena_free(&sandbox->view.arena);
+    free(sandbox);
+}
+
+hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox) {
+    return (hutch_isolation){
+        .class_name = "os_enforced",
+        .enforcer = sandbox->jail.enforcer,
+        .unenforced = sandbox->jail.unenforced,
+    };
+}
+
+hutch_status hutch_probe(const char *enforcer, hutch_error *err) {
+    hutch_policy *policy = hutch_policy_new();
+    hutch_sandbox *sandbox = NULL;
+    hutch_status status =
+        policy ? hutch_policy_set(policy, "enforcer", enforcer, err) : error_no_memory(err);
+    if (status == HUTCH_OK)
+        status = hutch_sandbox_open(policy, &sandbox, err);
+    hutch_sandbox_close(sandbox);
+    hutch_policy_free(policy);
+    return status;
+}
+
+static hutch_status check(const hutch_policy *policy, struct view *view, const char *path,
+                          bool write, hutch_verdict *out, hutch_error *err) {
+    char program_dir[PATH_MAX];
+    TRY(own_programs_find(program_dir, err));
+    TRY(survey(policy, program_dir, view, err));
+    struct arena *arena = &view->arena;
+    const char *host = file_resolve(arena, view->caller_dir, path, NULL);
+    struct verdict verdict = survey_judge(view, arena, host, write);
+    if (arena->failed)
+        return error_no_memory(err);
+    out->allowed = verdict.allowed;
+    text_escape(out->path, sizeof out->path, host);
+    text_escape(out->reason, sizeof out->reason, verdict.reason);
+    text_escape(out->remedy, sizeof out->remedy, verdict.remedy);
+    return HUTCH_OK;
+}
+
+hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool write,
+                              hutch_verdict *verdict, hutch_error *err) {
+    if (!*path || strlen(path) >= PATH_MAX)
+        return error_set(err, HUTCH_INVALID, "the path to check is empty or too long");
+    struct view view = {0};
+    hutch_status status = check(policy, &view, path, write, verdict, err);
+    arena_free(&view.arena);
+    return status;
+}

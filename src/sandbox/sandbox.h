@@ -1,0 +1,23 @@
+/* An open sandbox. Only `modules` changes after it opens. */
+#pragma once
+
+#include <limits.h>
+
+#include "jail/jail.h"
+#include "sandbox/modules.h"
+
+struct hutch_sandbox {
+    struct jail jail;
+    struct view view;
+    struct limits limits;
+    text_list env;        /* The policy's. */
+    text_list native_env; /* What Hutch sets for native code, under the policy's. */
+    int null_device;      /* The jail's /dev/null. */
+    struct modules modules;
+    char program_dir[PATH_MAX];
+};
+
+/* The guests' current directory. */
+const char *sandbox_current_dir(const hutch_sandbox *sandbox);
+/* Opens a path as a guest would find it. Landlock does not bind the caller, though. */
+int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags);

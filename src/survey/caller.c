@@ -1,0 +1,141 @@
+/* Who the caller is, and the small files that say so inside the sandbox. */
+#include <limits.h>
+#include <pwd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "survey/parts.h"
+
+enum { OVERFLOW_ID = 65534 };
+
+const char *caller_expand(struct view *view, const char *path) {
+    if (!view->caller_home || !path_below("~", path))
+        return path;
+    return path_join(&view->arena, view->caller_home, path_below("~", path));
+}
+
+const char *caller_xdg_dir(struct view *view, const char *variable, const char *below_home) {
+    const char *set = getenv(variable);
+    if (set && *set == '/')
+        return arena_text(&view->arena, set);
+    return view->caller_home ? path_join(&view->arena, view->caller_home, below_home) : NULL;
+}
+
+static void read_git_config(struct view *view, struct git_config *config) {
+    struct arena *arena = &view->arena;
+    config->home = view->caller_home;
+    git_config_read(arena, config, "/etc/gitconfig");
+    const char *chosen = getenv("GIT_CONFIG_GLOBAL");
+    if (chosen) {
+        git_config_read(arena, config, path_join(arena, view->caller_dir, chosen));
+        return;
+    }
+    const char *xdg = caller_xdg_dir(view, "XDG_CONFIG_HOME", ".config");
+    if (xdg)
+        git_config_read(arena, config, path_join(arena, xdg, "git/config"));
+    if (view->caller_home)
+        git_config_read(arena, config, path_join(arena, view->caller_home, ".gitconfig"));
+}
+
+hutch_status caller_look_up(struct view *view, struct caller *caller, hutch_error *err) {
+    struct arena *arena = &view->arena;
+    char text[PATH_MAX];
+    if (!getcwd(text, sizeof text))
+        return error_set(err, HUTCH_SYSTEM, "cannot find the current directory: %m; cd elsewhere");
+    view->caller_dir = arena_text(arena, text);
+
+    struct passwd account, *found = NULL;
+    getpwuid_r(geteuid(), &account, text, sizeof text, &found);
+    const char *name = found ? account.pw_name : getenv("USER");
+    caller->name = name && *name && !strpbrk(name, ":\n") ? arena_text(arena, name) : "user";
+    if (found && *account.pw_dir == '/')
+        caller->account_home = file_resolve(arena, "/", account.pw_dir, NULL);
+
+    const char *home = getenv("HOME"), *path = getenv("PATH");
+    view->caller_home =
+        home && *home == '/' ? file_resolve(arena, "/", home, NULL) : caller->account_home;
+    view->caller_path = arena_text(arena, path ? path : "");
+    read_git_config(view, &caller->git);
+    return HUTCH_OK;
+}
+
+static void make_file(struct view *view, const char *path, const char *content) {
+    LIST_ADD(&view->arena, &view->made, (struct made_file){.path = path, .content = content});
+}
+
+/* Files of other owners all show the overflow id, so it is named too. */
+static void make_accounts(struct view *view, const char *name) {
+    struct arena *arena = &view->arena;
+    unsigned user = geteuid(), group = getegid();
+    make_file(view, "/etc/passwd",
+              arena_format(arena, "%s:x:%u:%u::" PRIVATE_HOME ":/bin/sh\n%s%s", name, user, group,
+                           user == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
+                           user == OVERFLOW_ID ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
+    make_file(view, "/etc/group",
+              arena_format(arena, "root:x:0:\nnogroup:x:65534:\n%s",
+                           group == 0 || group == OVERFLOW_ID
+                               ? ""
+                               : arena_format(arena, "%s:x:%u:\n", name, group)));
+}
+
+static const char *with_backslashes(struct arena *arena, const char *text, const char *special) {
+    char *copy = arena_take(arena, strlen(text) * 2 + 1), *end = copy;
+    if (!copy)
+        return "";
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            *end++ = '\\';
+        *end++ = (char)(*text == '\n' ? '?' : *text);
+    }
+    *end = '\0';
+    return copy;
+}
+
+static void make_git_identity(struct view *view, const struct git_config *config) {
+    static const char *const carried[][3] = {
+        {"user.name", "user", "name"},
+        {"user.email", "user", "email"},
+        {"init.defaultbranch", "init", "defaultBranch"},
+    };
+    struct arena *arena = &view->arena;
+    const char *git_dir = view->work_dir ? path_join(arena, view->work_dir, ".git") : NULL;
+    const char *text = "";
+    for (size_t i = 0; i < COUNT(carried); i++) {
+        const char *value = git_config_get(arena, config, carried[i][0], git_dir);
+        if (value)
+            text = arena_format(arena, "%s[%s]\n\t%s = \"%s\"\n", text, carried[i][1],
+                                carried[i][2], with_backslashes(arena, value, "\\\""));
+    }
+    if (*text)
+        make_file(view, PRIVATE_HOME "/.gitconfig", text);
+}
+
+/* `git add -A` gives up at a file that it cannot read, unless it ignores that file. */
+static void make_git_ignore(struct view *view) {
+    struct arena *arena = &view->arena;
+    struct buffer lines = {.limit = SIZE_MAX};
+    FOR_EACH (guard, view->guards) {
+        const char *below = view->work_dir ? path_below(view->work_dir, guard->host) : NULL;
+        if (guard->kind != GUARD_HIDE || !below)
+            continue;
+        const char *line = arena_format(arena, "/%s\n", with_backslashes(arena, below, "\\*?[ "));
+        buffer_put(&lines, line, strlen(line));
+    }
+    if (lines.length)
+        make_file(view, PRIVATE_HOME "/.config/git/ignore",
+                  arena_slice(arena, lines.data, lines.length));
+    arena->failed |= lines.failed;
+    buffer_free(&lines);
+}
+
+void caller_make_files(struct view *view, const struct caller *caller) {
+    make_accounts(view, caller->name);
+    make_file(view, "/etc/hosts", "127.0.0.1 localhost hutch\n::1 localhost\n");
+    /* A detached gc would be killed with its call, and leave locks in the user's repository. */
+    make_file(view, "/etc/gitconfig", "[gc]\n\tautoDetach = false\n");
+    make_git_identity(view, &caller->git);
+    make_git_ignore(view);
+}

@@ -1,0 +1,41 @@
+/* The steps of a survey, shared between its files. */
+#pragma once
+
+#include "survey/git_config.h"
+#include "survey/survey.h"
+
+struct caller {
+    const char *name;
+    const char *account_home; /* From the user database; NULL if it has no entry. */
+    struct git_config git;    /* The system's and the user's. */
+};
+
+/* caller.c */
+hutch_status caller_look_up(struct view *view, struct caller *caller, hutch_error *err);
+/* Replaces a leading "~" with the caller's home. */
+const char *caller_expand(struct view *view, const char *path);
+/* An XDG base directory; NULL if there is neither the variable nor a home. */
+const char *caller_xdg_dir(struct view *view, const char *variable, const char *below_home);
+void caller_make_files(struct view *view, const struct caller *caller);
+
+/* system.c */
+void grant_system(struct view *view);
+
+/* grants.c */
+hutch_status grant_policy(struct view *view, const hutch_policy *policy, hutch_error *err);
+/* Orders the grants, and finds those that need no mount. Comes after all guards are added. */
+hutch_status grants_settle(struct view *view, hutch_error *err);
+
+/* guards.c. `guard.host` may be relative to `from`, which holds no link, and may be missing. */
+void guard_add(struct view *view, const char *from, struct guard guard);
+void guard_known_files(struct view *view, const struct caller *caller);
+hutch_status guard_own_files(struct view *view, const hutch_policy *policy, const char *program_dir,
+                             hutch_error *err);
+hutch_status guards_settle(struct view *view, hutch_error *err);
+
+/* repository.c */
+void grant_repository(struct view *view);
+hutch_status guard_repositories(struct view *view, const struct caller *caller, hutch_error *err);
+
+/* hide.c */
+hutch_status guard_hidden(struct view *view, const text_list *patterns, hutch_error *err);

@@ -1,0 +1,38 @@
+#include "survey/survey.h"
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "survey/parts.h"
+
+static hutch_status take_steps(const hutch_policy *policy, const char *program_dir,
+                               struct view *view, hutch_error *err) {
+    struct caller caller = {0};
+    TRY(caller_look_up(view, &caller, err));
+    grant_system(view);
+    TRY(grant_policy(view, policy, err));
+    grant_repository(view);
+
+    guard_known_files(view, &caller);
+    TRY(guard_own_files(view, policy, program_dir, err));
+    TRY(guard_repositories(view, &caller, err));
+    TRY(guard_hidden(view, &policy->hide, err));
+    TRY(guards_settle(view, err));
+    TRY(grants_settle(view, err));
+
+    caller_make_files(view, &caller);
+    return HUTCH_OK;
+}
+
+hutch_status survey(const hutch_policy *policy, const char *program_dir, struct view *view,
+                    hutch_error *err) {
+    hutch_status status = take_steps(policy, program_dir, view, err);
+    return policy->arena.failed || view->arena.failed ? error_no_memory(err) : status;
+}
+
+struct verdict survey_judge(const struct view *view, struct arena *arena, const char *host_path,
+                            bool write) {
+    struct stat info;
+    mode_t type = stat(host_path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+    return view_judge(view, arena, host_path, type, write);
+}

@@ -1,0 +1,13 @@
+/* Looks at the host to turn a policy into a view: what is granted, and what is guarded in it. */
+#pragma once
+
+#include "policy/policy.h"
+#include "policy/view.h"
+
+/* Fills a zeroed `view`. The caller frees its arena, also after a failure. Files in
+ * `program_dir`, where Hutch's own programs are, are guarded too. */
+hutch_status survey(const hutch_policy *policy, const char *program_dir, struct view *view,
+                    hutch_error *err);
+/* The view's verdict on a host path without links, given what is at that path now. */
+struct verdict survey_judge(const struct view *view, struct arena *arena, const char *host_path,
+                            bool write);
