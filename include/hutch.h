@@ -78,6 +78,7 @@ HUTCH_API hutch_status hutch_check_path(const hutch_policy *policy, const char *
 /* Sandboxes. Any number of threads may run calls in one sandbox at once. */
 
 typedef struct hutch_sandbox hutch_sandbox;
+typedef struct hutch_call hutch_call;
 
 typedef struct {
     const char *class_name; /* "os_enforced"; "none" if no sandbox was opened. */
@@ -92,13 +93,14 @@ HUTCH_API hutch_status hutch_probe(const char *enforcer, hutch_error *err);
  * process does, whichever thread opened it. */
 HUTCH_API hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out,
                                           hutch_error *err);
+/* The same, and meanwhile gets ready for `first`, which then starts sooner. It may be NULL. */
+HUTCH_API hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
+                                              hutch_sandbox **out, hutch_error *err);
 HUTCH_API hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox);
 /* Ends the sandbox and waits until it is gone. No call may be running. Accepts NULL. */
 HUTCH_API void hutch_sandbox_close(hutch_sandbox *sandbox);
 
 /* Calls. A call may be run many times, but in one thread at a time. */
-
-typedef struct hutch_call hutch_call;
 
 typedef enum { HUTCH_STDOUT = 1, HUTCH_STDERR = 2 } hutch_stream;
 

@@ -14,6 +14,12 @@ struct arena {
     bool failed;
 };
 
+/* Declares an arena for this scope, which uses the stack before it turns to the heap. */
+#define SCRATCH_ARENA(name)                                                                        \
+    _Alignas(max_align_t) char name##_storage[4096];                                               \
+    __attribute__((cleanup(arena_free))) struct arena name = {.next = name##_storage,              \
+                                                              .left = sizeof name##_storage}
+
 /* Not zeroed. Returns NULL when memory runs out. */
 void *arena_take(struct arena *arena, size_t size);
 void arena_free(struct arena *arena);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CAPACITY = 4000 };
+enum { FIRST_CAPACITY = 256 };
 
 void buffer_free(struct buffer *buffer) {
     free(buffer->data);

@@ -49,13 +49,20 @@ bool file_read_all(int fd, struct buffer *into) {
     }
 }
 
-bool file_read_regular(const char *path, struct buffer *into) {
+char *file_read_text(struct arena *arena, const char *path, size_t max_size) {
     SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
-        return false;
-    errno = EINVAL;
-    return S_ISREG(info.st_mode) && file_read_all(fd, into);
+        return NULL;
+    errno = S_ISREG(info.st_mode) ? EFBIG : EINVAL;
+    if (!S_ISREG(info.st_mode) || (size_t)info.st_size > max_size)
+        return NULL;
+    char *text = arena_take(arena, (size_t)info.st_size + 1);
+    ssize_t size = text ? read(fd, text, (size_t)info.st_size) : -1;
+    if (size < 0)
+        return NULL;
+    text[size] = '\0';
+    return text;
 }
 
 bool file_read_small(int dir, const char *path, char *into, size_t size) {
@@ -101,19 +108,6 @@ bool file_make_dirs(int dir, const char *path, mode_t mode) {
             return false;
     }
     return true;
-}
-
-struct dirent *file_next_entry(DIR *dir) {
-    for (struct dirent *entry; dir && (entry = readdir(dir));) {
-        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
-            continue;
-        struct stat info;
-        if (entry->d_type == DT_UNKNOWN &&
-            fstatat(dirfd(dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
-            entry->d_type = IFTODT(info.st_mode);
-        return entry;
-    }
-    return NULL;
 }
 
 const char *file_resolve(struct arena *arena, const char *from, const char *path,

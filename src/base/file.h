@@ -1,7 +1,6 @@
 /* Reading, writing and finding files. Failures leave their cause in errno. */
 #pragma once
 
-#include <dirent.h>
 #include <linux/openat2.h>
 #include <sys/types.h>
 
@@ -13,7 +12,7 @@ int file_open(int dir, const char *path, int flags, unsigned resolve);
 /* Appends the rest of `fd` to `into` and puts a NUL after it. */
 bool file_read_all(int fd, struct buffer *into);
 /* Reads a regular file. It cannot be made to wait by a FIFO or a device in that place. */
-bool file_read_regular(const char *path, struct buffer *into);
+char *file_read_text(struct arena *arena, const char *path, size_t max_size);
 /* One read of a kernel file, ended with a NUL. `into` is empty on failure. */
 bool file_read_small(int dir, const char *path, char *into, size_t size);
 bool file_write_all(int fd, const void *data, size_t size);
@@ -22,8 +21,6 @@ __attribute__((format(printf, 3, 4))) bool file_print(int dir, const char *path,
                                                       ...);
 /* Like mkdir -p. */
 bool file_make_dirs(int dir, const char *path, mode_t mode);
-/* The next entry other than "." and "..", with its d_type known. `dir` may be NULL. */
-struct dirent *file_next_entry(DIR *dir);
 
 /* Follows the links in `path`, which starts at the link-free folder `from`. A part that is missing
  * or out of reach is kept as written. Each link that was followed is added to `links`, if given. */

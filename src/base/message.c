@@ -98,11 +98,9 @@ static int take_rights(struct msghdr *header, bool spilled, struct message *into
 bool message_receive(int socket, struct message *into) {
     message_clear(into);
     struct buffer *body = &into->body;
-    size_t room = body->limit < MESSAGE_INLINE_SIZE ? body->limit : MESSAGE_INLINE_SIZE;
-    if (!buffer_reserve(body, room))
-        return false;
+    char inline_body[MESSAGE_INLINE_SIZE];
     struct envelope envelope = {0};
-    struct iovec parts[] = {{&envelope, sizeof envelope}, {body->data, room}};
+    struct iovec parts[] = {{&envelope, sizeof envelope}, {inline_body, sizeof inline_body}};
     struct rights rights;
     struct msghdr header = {
         .msg_iov = parts,
@@ -126,8 +124,8 @@ bool message_receive(int socket, struct message *into) {
     if ((size_t)got < sizeof envelope || header.msg_flags & MSG_TRUNC)
         return false;
     if (!envelope.spilled) {
-        body->length = (size_t)got - sizeof envelope;
-        return true;
+        buffer_put(body, inline_body, (size_t)got - sizeof envelope);
+        return !body->failed;
     }
     /* A receiver with a small limit never reads a descriptor that an untrusted peer chose. */
     if (envelope.spilled <= MESSAGE_INLINE_SIZE || !buffer_reserve(body, envelope.spilled) ||

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-enum { MESSAGE_MAX_FDS = 6, MESSAGE_INLINE_SIZE = 60 << 10, MESSAGE_MAX_SIZE = 16 << 20 };
+enum { MESSAGE_MAX_FDS = 6, MESSAGE_INLINE_SIZE = 16 << 10, MESSAGE_MAX_SIZE = 16 << 20 };
 
 /* Owns its descriptors; those that were not sent are -1. */
 struct message {

@@ -1,7 +1,6 @@
 /* Resources that their scope releases. */
 #pragma once
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -26,9 +25,4 @@ static inline int take_fd(int *fd) {
 
 static inline void drop_text(char **text) {
     free(*text);
-}
-
-static inline void drop_dir(DIR **dir) {
-    if (*dir)
-        closedir(*dir);
 }

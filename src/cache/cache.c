@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/scope.h"
 #include "base/text.h"
 
@@ -102,14 +103,14 @@ static int newest_first(const void *left, const void *right) {
 
 /* The folder may hold the user's own files too, so only names of our pattern are touched. */
 static void evict(const char *dir, uint64_t max_size) {
-    SCOPED(arena_free) struct arena arena = {0};
-    SCOPED(drop_dir) DIR *folder = opendir(dir);
+    SCRATCH_ARENA(arena);
+    FOLDER(folder, dir);
     LIST(struct entry) entries = {0};
-    for (struct dirent *found; (found = file_next_entry(folder));) {
+    for (struct dirent *found; (found = folder_next(&folder));) {
         struct stat info;
         if (strspn(found->d_name, "0123456789abcdef") != HEX_SIZE ||
             !text_equal(found->d_name + HEX_SIZE, SUFFIX) ||
-            fstatat(dirfd(folder), found->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+            fstatat(folder.fd, found->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         struct entry entry = {.size = (uint64_t)info.st_size,
                               .used_at = nanoseconds_of(info.st_mtim)};
@@ -122,7 +123,7 @@ static void evict(const char *dir, uint64_t max_size) {
     FOR_EACH (entry, entries) {
         total += entry->size;
         if (total > max_size)
-            unlinkat(dirfd(folder), entry->name.text, 0);
+            unlinkat(folder.fd, entry->name.text, 0);
     }
 }
 

@@ -136,12 +136,10 @@ int command_run(const struct options *options) {
     hutch_sandbox *sandbox = NULL;
     hutch_call *call = NULL;
     hutch_result *result = NULL;
-    bool ran = hutch_sandbox_open(options->policy, &sandbox, &error) == HUTCH_OK &&
-               hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK &&
+    bool ran = hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK &&
+               hutch_sandbox_open_for(options->policy, call, &sandbox, &error) == HUTCH_OK &&
                run_call(sandbox, call, json, &result, &error) == HUTCH_OK;
     int code = ran ? print_result(result, json) : print_error(&error, json);
-    hutch_result_free(result);
-    hutch_sandbox_close(sandbox);
-    /* The call stays, since a signal may still come. */
-    return code;
+    /* Every guest is dead by now. Init sees this exit and takes the empty jail down. */
+    _exit(code);
 }

@@ -19,13 +19,14 @@
 #include "jail/plan.h"
 
 static hutch_status send_limits(const struct jail *jail, const struct limits *limits,
-                                hutch_error *err) {
+                                const struct runner_spec *first_runner, hutch_error *err) {
     struct jail_limits sent = {
         .user = geteuid(),
         .group = getegid(),
         .memory = limits->memory,
         .processes = limits->processes,
         .small_pages = limits->memory < half_of_ram(),
+        .first_runner = *first_runner,
     };
     /* A child that the embedder forks may hold the socket open, so init watches this process too.
      */
@@ -45,7 +46,7 @@ uint64_t half_of_ram(void) {
 }
 
 hutch_status jail_start(struct jail *jail, const char *program_dir, const struct limits *limits,
-                        hutch_error *err) {
+                        const struct runner_spec *first_runner, hutch_error *err) {
     *jail = (struct jail){
         .control = -1,
         .process = -1,
@@ -67,7 +68,7 @@ hutch_status jail_start(struct jail *jail, const char *program_dir, const struct
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     jail->control = ends[0];
     SCOPED(drop_fd) int far_end = ends[1];
-    TRY(send_limits(jail, limits, err));
+    TRY(send_limits(jail, limits, first_runner, err));
     char init[PATH_MAX];
     snprintf(init, sizeof init, "%s/hutch-init", program_dir);
     return launch_init(init, far_end, &jail->process, err);
@@ -82,15 +83,12 @@ static bool allow_path(const struct jail *jail, int ruleset, const char *path, b
                           writable ? LANDLOCK_WRITE : LANDLOCK_READ);
 }
 
+/* The entries of /etc need none: init's rule for that folder covers them. */
 static hutch_status add_rules(const struct jail *jail, int ruleset, const struct view *view,
                               hutch_error *err) {
     FOR_EACH (grant, view->grants)
         if (grant->origin != GRANT_ETC && !allow_path(jail, ruleset, grant->host, grant->writable))
             return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", grant->host);
-    /* One that has gone or lies behind a link stays closed. */
-    FOR_EACH (entry, view->etc_entries)
-        if (!allow_path(jail, ruleset, *entry, false) && errno != ENOENT && errno != ELOOP)
-            return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", *entry);
     return HUTCH_OK;
 }
 

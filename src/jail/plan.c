@@ -35,7 +35,8 @@ static void lay_out(const struct view *view, const struct grant *grant, struct a
                     struct plan *plan) {
     size_t mount = plan->mounts.count, root = NO_PARENT;
     LIST_ADD(arena, &plan->mounts,
-             (struct plan_mount){grant->host, grant->guest, grant->type, grant->writable});
+             (struct plan_mount){grant->host, grant->guest, grant->type, grant->writable,
+                                 grant->origin == GRANT_ETC});
     FOR_EACH (guard, view->guards) {
         if (!view_guard_binds(guard, grant))
             continue;
@@ -53,7 +54,7 @@ static void lay_out(const struct view *view, const struct grant *grant, struct a
 }
 
 void plan_encode(const struct view *view, struct buffer *into) {
-    struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     struct plan plan = {0};
     FOR_EACH (grant, view->grants)
         if (!grant->redundant)
@@ -66,6 +67,7 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_text(into, mount->guest);
         buffer_put_number(into, mount->type);
         buffer_put_number(into, mount->writable);
+        buffer_put_number(into, mount->in_bulk);
     }
     buffer_put_number(into, plan.guards.count);
     FOR_EACH (guard, plan.guards) {
@@ -82,7 +84,6 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_number(into, file->is_link);
     }
     into->failed |= arena.failed;
-    arena_free(&arena);
 }
 
 bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
@@ -92,6 +93,7 @@ bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
         mount.guest = reader_text(from);
         mount.type = (mode_t)reader_number(from);
         mount.writable = reader_number(from);
+        mount.in_bulk = reader_number(from);
         LIST_ADD(arena, &out->mounts, mount);
     }
     for (size_t left = reader_count(from); left; left--) {

@@ -9,7 +9,7 @@
 struct plan_mount {
     const char *host, *guest;
     mode_t type;
-    bool writable;
+    bool writable, in_bulk;
 };
 
 /* A guarded name, a folder on the way to one, or the root of their mount. */

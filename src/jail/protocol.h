@@ -27,11 +27,6 @@ enum plan_fd { PLAN_RULESET, PLAN_WORKER /* optional */ };
 /* Init keeps the reply socket, which comes first, and passes the rest on. */
 enum call_fd { CALL_STDIN, CALL_STDOUT, CALL_STDERR, CALL_MODULE /* Wasm only */ };
 
-struct jail_limits {
-    uint64_t user, group, memory, processes;
-    uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
-};
-
 enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPILER };
 enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 
@@ -39,6 +34,12 @@ enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 struct runner_spec {
     uint64_t kind, spawn, file_size, stack, metered;
     uint8_t module[MODULE_KEY_SIZE];
+};
+
+struct jail_limits {
+    uint64_t user, group, memory, processes;
+    uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
+    struct runner_spec first_runner;
 };
 
 /* Then come the program's path and three lists of texts, each after its length: the arguments,

@@ -25,15 +25,6 @@ bool view_guard_binds(const struct guard *guard, const struct grant *grant) {
     return below && *below && (grant->writable || guard->kind == GUARD_HIDE);
 }
 
-static bool shows(const struct view *view, const struct grant *grant, const char *path) {
-    if (grant->origin != GRANT_ETC)
-        return path_below(grant->host, path);
-    FOR_EACH (entry, view->etc_entries)
-        if (path_below(*entry, path))
-            return true;
-    return false;
-}
-
 static const struct guard *strongest_guard(const struct view *view, const struct grant *grant,
                                            const char *path) {
     const struct guard *strongest = NULL;
@@ -72,9 +63,8 @@ static struct verdict judge_in_grant(const struct view *view, struct arena *aren
     if (write && !grant->writable && !S_ISSOCK(type))
         return refusal(arena, arena_format(arena, "%s grants reading only", grant->rule),
                        type ? path : path_parent(arena, path), type, write);
-    const char *reason = arena_format(arena, "%s grants %s", grant->rule,
-                                      grant->origin == GRANT_ETC ? "it" : grant->host);
-    if (grant->origin != GRANT_ETC && !text_equal(grant->host, grant->guest))
+    const char *reason = arena_format(arena, "%s grants %s", grant->rule, grant->host);
+    if (!text_equal(grant->host, grant->guest))
         reason = arena_format(arena, "%s as %s", reason, grant->guest);
     return (struct verdict){.allowed = true, .reason = reason, .remedy = ""};
 }
@@ -83,7 +73,7 @@ struct verdict view_judge(const struct view *view, struct arena *arena, const ch
                           mode_t type, bool write) {
     struct verdict verdict = {0};
     FOR_EACH (grant, view->grants) {
-        if (!shows(view, grant, host_path))
+        if (!path_below(grant->host, host_path))
             continue;
         struct verdict here = judge_in_grant(view, arena, grant, host_path, type, write);
         if (here.allowed || !verdict.allowed)

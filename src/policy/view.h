@@ -7,13 +7,10 @@
 
 #define PRIVATE_HOME "/hutch-home"
 #define PRIVATE_WORK_DIR "/hutch-work"
-/* The host's /etc is mounted here, closed by Landlock but for the entries that /etc links to.
- * A link and a rule cost a tenth of what a mount for each entry would. */
-#define HOST_ETC "/.host-etc"
 
 enum grant_origin {
     GRANT_SYSTEM,  /* Every sandbox has it. */
-    GRANT_ETC,     /* The mount at HOST_ETC. */
+    GRANT_ETC,     /* Likewise, and one of the many in /etc, which are mounted in bulk. */
     GRANT_NAMED,   /* The policy names this very path. */
     GRANT_DERIVED, /* It follows from one that is named. */
 };
@@ -53,7 +50,6 @@ struct view {
     LIST(struct grant) grants; /* Ordered by guest path. */
     LIST(struct guard) guards; /* Ordered by host path. */
     LIST(struct made_file) made;
-    text_list etc_entries; /* Host paths. */
     const char *work_dir;  /* The same path inside and out; NULL if it is private. */
     const char *cache_dir; /* NULL if the caller has no home. */
     const char *caller_dir, *caller_home, *caller_path;

@@ -9,7 +9,7 @@
 #include "sandbox/feeder.h"
 #include "sandbox/sandbox.h"
 
-enum { READ_SIZE = 64 << 10, MAX_FINAL_READS = 64, OUTPUTS = 2 };
+enum { READ_SIZE = 32 << 10, MAX_FINAL_READS = 64, OUTPUTS = 2 };
 
 /* The guest's ends stay open here too, so only its report wakes this thread at its exit. */
 struct streams {
@@ -22,7 +22,6 @@ struct pump {
     struct exchange *exchange;
     const struct plumbing *plumbing;
     struct streams *streams;
-    struct buffer chunk;
 };
 
 struct exchange exchange_new(uint64_t max_output) {
@@ -112,7 +111,8 @@ static void keep_last_words(struct exchange *exchange, const char *data, size_t 
 /* Returns whether it read anything. */
 static bool move_output(struct pump *pump, size_t index) {
     int *fd = &pump->streams->output[index];
-    ssize_t got = *fd < 0 ? 0 : read(*fd, pump->chunk.data, READ_SIZE);
+    char chunk[READ_SIZE];
+    ssize_t got = *fd < 0 ? 0 : read(*fd, chunk, sizeof chunk);
     if (got <= 0) {
         if (got == 0 || (errno != EAGAIN && errno != EINTR))
             drop_fd(fd);
@@ -121,14 +121,14 @@ static bool move_output(struct pump *pump, size_t index) {
     const struct plumbing *plumbing = pump->plumbing;
     struct capture *capture = &pump->exchange->streams[index];
     if (index == 1 || plumbing->merged)
-        keep_last_words(pump->exchange, pump->chunk.data, (size_t)got);
+        keep_last_words(pump->exchange, chunk, (size_t)got);
     if (!plumbing->output) {
-        capture_add(capture, pump->chunk.data, (size_t)got);
+        capture_add(capture, chunk, (size_t)got);
         return true;
     }
     capture->total += (uint64_t)got;
-    if (!plumbing->output(plumbing->output_context, index ? HUTCH_STDERR : HUTCH_STDOUT,
-                          pump->chunk.data, (size_t)got))
+    if (!plumbing->output(plumbing->output_context, index ? HUTCH_STDERR : HUTCH_STDOUT, chunk,
+                          (size_t)got))
         drop_fd(fd);
     return true;
 }
@@ -196,14 +196,13 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
         return HUTCH_OK;
     }
     SCOPED(close_streams) struct streams streams = {{-1, -1, -1}, {-1, -1}, -1};
-    SCOPED(buffer_free) struct buffer chunk = {.limit = READ_SIZE};
     int fds[] = {call->far_end, [1 + CALL_MODULE] = module};
-    if (!buffer_reserve(&chunk, READ_SIZE) || !open_streams(&streams, sandbox, plumbing, fds + 1))
+    if (!open_streams(&streams, sandbox, plumbing, fds + 1))
         return error_set(err, HUTCH_SYSTEM,
                          "cannot open the call's streams: %m; run fewer at once");
     TRY(send_request(sandbox, request, fds, COUNT(fds) - (module < 0), err));
 
-    struct pump pump = {exchange, plumbing, &streams, chunk};
+    struct pump pump = {exchange, plumbing, &streams};
     SCOPED(feeder_finish) struct feeder feeder = {.sink = -1, .source = -1, .file = -1};
     if (streams.input >= 0)
         feeder = feeder_start(plumbing, streams.guest[CALL_STDIN], take_fd(&streams.input),

@@ -91,9 +91,7 @@ static hutch_status compile(const hutch_sandbox *sandbox, hutch_call *call,
     hutch_policy_free(policy);
     TRY(status);
     struct request request = {
-        .header = {.runner = {.kind = RUNNER_COMPILER,
-                              .stack = MEBIBYTE,
-                              .metered = limits->fuel != UNLIMITED},
+        .header = {.runner = sandbox_runner_for(RUNNER_COMPILER, limits),
                    .timeout = limits->timeout < COMPILE_TIME ? limits->timeout : COMPILE_TIME,
                    .cpu_time = UNLIMITED},
         .program = "",

@@ -14,7 +14,7 @@
 
 #define PEEK_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-static bool has_wasm_name(const char *name) {
+bool program_has_wasm_name(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot && (strcasecmp(dot, ".wasm") == 0 || strcasecmp(dot, ".wat") == 0);
 }
@@ -26,7 +26,8 @@ static bool take_if_module(int *fd, const char *name, struct program *program) {
         pread(*fd, start, sizeof start - 1, 0) < 0)
         return false;
     const char *text = start + text_bom_size(start, sizeof start);
-    if (has_wasm_name(name) || memcmp(start, "\0asm", 4) == 0 || text_starts(text, "(module"))
+    if (program_has_wasm_name(name) || memcmp(start, "\0asm", 4) == 0 ||
+        text_starts(text, "(module"))
         program->module = take_fd(fd);
     return program->module >= 0;
 }
@@ -52,15 +53,7 @@ static const char *search_path(const hutch_sandbox *sandbox, struct arena *arena
         if (fd >= 0 && fstat(fd, &info) == 0 && is_executable(&info))
             return path;
     }
-    return has_wasm_name(name) ? name : NULL;
-}
-
-/* A guest's link could lead to what only Landlock closes, and an error would then quote it. */
-static bool is_closed_by_landlock(int fd) {
-    char link[32], target[32] = {0};
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return readlink(link, target, sizeof target - 1) < 0 || text_starts(target, HOST_ETC "/") ||
-           text_starts(target, "/proc/");
+    return program_has_wasm_name(name) ? name : NULL;
 }
 
 static const char *guest_name(const struct view *view, struct arena *arena, const char *host) {
@@ -115,7 +108,6 @@ bool program_find(const hutch_sandbox *sandbox, const char *name, const char *gu
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return find_outside(&sandbox->view, path, program, result);
     program->path = path;
-    if (take_if_module(&fd, path, program) && is_closed_by_landlock(program->module))
-        drop_fd(&program->module);
+    take_if_module(&fd, path, program);
     return true;
 }

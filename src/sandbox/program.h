@@ -14,3 +14,4 @@ struct program {
 /* `guest_path` is the PATH that the guest would get. If this returns false, `result` says why. */
 bool program_find(const hutch_sandbox *sandbox, const char *name, const char *guest_path,
                   struct program *program, struct result *result);
+bool program_has_wasm_name(const char *name);

@@ -62,9 +62,7 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
         return HUTCH_OK;
     }
     struct call_header *header = &run->request.header;
-    header->runner.kind = RUNNER_WASM;
-    header->runner.stack = run->limits.stack;
-    header->runner.metered = run->limits.fuel != UNLIMITED;
+    header->runner = sandbox_runner_for(RUNNER_WASM, &run->limits);
     header->fuel = run->limits.fuel;
     header->memory = linear_memory_limit(&run->limits);
     run->request.env = environment_of(run, false);
@@ -93,7 +91,7 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
     TRY(policy_narrow(&run->limits, &run->call->overlay, err));
     run->result->exchange = exchange_new(run->limits.output);
     run->request = (struct request){
-        .header = {.runner.file_size = run->limits.file_size,
+        .header = {.runner = sandbox_runner_for(RUNNER_NATIVE, &run->limits),
                    .cpu_time = run->limits.cpu_time,
                    .terminal = run->call->plumbing.terminal},
         .program = "",
@@ -108,7 +106,6 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
         if (module >= 0)
             return run_wasm(run, &program, err);
         run->request.program = program.path;
-        run->request.header.runner.spawn = run->limits.spawn;
         TRY(exchange(run, -1, err));
         conclude(run);
     }

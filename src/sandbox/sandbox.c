@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "sandbox/environment.h"
 #include "sandbox/own_programs.h"
+#include "sandbox/program.h"
 #include "survey/survey.h"
 
 const char *sandbox_current_dir(const hutch_sandbox *sandbox) {
@@ -38,7 +39,22 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     return HUTCH_OK;
 }
 
+struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits *limits) {
+    if (kind == RUNNER_NATIVE)
+        return (struct runner_spec){
+            .kind = kind, .spawn = limits->spawn, .file_size = limits->file_size};
+    return (struct runner_spec){.kind = kind,
+                                .file_size = limits->file_size,
+                                .stack = limits->stack,
+                                .metered = limits->fuel != UNLIMITED};
+}
+
 hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
+    return hutch_sandbox_open_for(policy, NULL, out, err);
+}
+
+hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
+                                    hutch_sandbox **out, hutch_error *err) {
     hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
     if (!sandbox)
         return error_no_memory(err);
@@ -53,7 +69,10 @@ hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out,
         sandbox->limits.memory = half_of_ram();
     modules_init(&sandbox->modules);
 
-    status = jail_start(&sandbox->jail, sandbox->program_dir, &sandbox->limits, err);
+    bool wasm_first = first && program_has_wasm_name(first->argv.at[0]);
+    struct runner_spec runner =
+        sandbox_runner_for(wasm_first ? RUNNER_WASM : RUNNER_NATIVE, &sandbox->limits);
+    status = jail_start(&sandbox->jail, sandbox->program_dir, &sandbox->limits, &runner, err);
     if (status == HUTCH_OK)
         status = furnish(sandbox, policy, err);
     if (status == HUTCH_OK)

@@ -19,5 +19,7 @@ struct hutch_sandbox {
 
 /* The guests' current directory. */
 const char *sandbox_current_dir(const hutch_sandbox *sandbox);
-/* Opens a path as a guest would find it. Landlock does not bind the caller, though. */
+/* Opens a path as a guest would find it. */
 int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags);
+/* The runner that serves a call with these limits, but for its module. */
+struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits *limits);

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-enum { MAX_FILES = 64, MAX_FILE_SIZE = 4 << 20 };
+enum { MAX_FILES = 64, MAX_FILE_SIZE = 1 << 20 };
 
 struct parser {
     struct arena *arena;
@@ -104,11 +104,11 @@ static void read_file(struct arena *arena, struct git_config *config, const char
         return;
     }
     LIST_ADD(arena, &config->files, path);
-    struct buffer text = {.limit = MAX_FILE_SIZE};
-    if (!arena->failed && file_read_regular(path, &text)) {
+    char *text = arena->failed ? NULL : file_read_text(arena, path, MAX_FILE_SIZE);
+    if (text) {
         struct parser parser = {
             arena,     config, path_parent(arena, path),
-            condition, "",     text.data + text_bom_size(text.data, text.length),
+            condition, "",     text + text_bom_size(text, strlen(text)),
         };
         while (*(parser.at += strspn(parser.at, " \t\r\n"))) {
             if (*parser.at == '[')
@@ -121,7 +121,6 @@ static void read_file(struct arena *arena, struct git_config *config, const char
     } else if (errno != ENOENT && errno != ENOTDIR) {
         config->incomplete = true;
     }
-    buffer_free(&text);
 }
 
 void git_config_read(struct arena *arena, struct git_config *config, const char *path) {

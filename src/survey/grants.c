@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -20,8 +21,7 @@ typedef LIST(struct request) request_list;
 
 static bool is_private(const char *guest) {
     return path_below("/proc", guest) || text_equal(guest, "/dev") ||
-           path_below("/dev/pts", guest) || path_below(HOST_ETC, guest) ||
-           text_equal(guest, PRIVATE_HOME);
+           path_below("/dev/pts", guest) || text_equal(guest, PRIVATE_HOME);
 }
 
 static hutch_status find(struct view *view, struct request *request, hutch_error *err) {
@@ -56,8 +56,8 @@ static hutch_status find(struct view *view, struct request *request, hutch_error
 /* The sandbox's own root stays, with its /proc, /dev and /tmp; the rest of "/" goes into it. */
 static void grant_root_entries(struct view *view, struct grant whole) {
     struct arena *arena = &view->arena;
-    SCOPED(drop_dir) DIR *root = opendir("/");
-    for (struct dirent *entry; (entry = file_next_entry(root));) {
+    FOLDER(root, "/");
+    for (struct dirent *entry; (entry = folder_next(&root));) {
         struct grant part = whole;
         part.host = part.guest = path_join(arena, "/", entry->d_name);
         part.origin = GRANT_DERIVED;

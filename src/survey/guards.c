@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -105,8 +106,8 @@ static void guard_each(struct view *view, const char *from, const char *const *n
 static void guard_client_configs(struct view *view, const char *dir) {
     struct guard guard = {.reason = "an MCP client's config", .kind = GUARD_READ_ONLY};
     guard_each(view, dir, client_configs, COUNT(client_configs), guard);
-    SCOPED(drop_dir) DIR *claude = opendir(path_join(&view->arena, dir, ".claude"));
-    for (struct dirent *entry; (entry = file_next_entry(claude));) {
+    FOLDER(claude, path_join(&view->arena, dir, ".claude"));
+    for (struct dirent *entry; (entry = folder_next(&claude));) {
         guard.host = path_join(&view->arena, ".claude", entry->d_name);
         if (fnmatch("settings*.json", entry->d_name, 0) == 0)
             guard_add(view, dir, guard);
@@ -215,13 +216,13 @@ static bool holds_grant(const struct view *view, const char *dir) {
 /* A mask over a folder would cover a grant inside it, so its entries are hidden one by one. */
 static hutch_status hide_entries(struct view *view, struct guard guard, hutch_error *err) {
     const char *folder = guard.host;
-    SCOPED(drop_dir) DIR *dir = opendir(folder);
-    if (!dir)
+    FOLDER(dir, folder);
+    if (dir.fd < 0)
         return error_set(err, HUTCH_SYSTEM, "cannot list %s to hide what is in it: %m", folder);
     LIST_ADD(&view->arena, &view->guards,
              (struct guard){.host = folder, .reason = guard.reason, .kind = GUARD_READ_ONLY});
     guard.firm = false;
-    for (struct dirent *entry; (entry = file_next_entry(dir));) {
+    for (struct dirent *entry; (entry = folder_next(&dir));) {
         guard.host = path_join(&view->arena, folder, entry->d_name);
         LIST_ADD(&view->arena, &view->guards, guard);
     }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -28,6 +29,18 @@ struct walk {
     LIST(struct step) steps;
     char path[PATH_MAX];
 };
+
+/* One folder of a walk, and the steps for the entry at hand. */
+struct level {
+    struct folder dir;
+    bool next[];
+};
+
+static void drop_level(struct level **level) {
+    if (*level)
+        folder_close(&(*level)->dir);
+    free(*level);
+}
 
 static void hide(struct view *view, const char *from, const char *path, bool firm) {
     guard_add(view, from, (struct guard){path, "named by --hide", GUARD_HIDE, firm});
@@ -102,25 +115,29 @@ static bool is_worth_a_walk(const struct view *view, const char *path) {
 static void walk_dir(struct walk *walk, size_t length, const bool *active, int depth) {
     if (!is_worth_a_walk(walk->view, walk->path))
         return;
-    SCOPED(drop_dir) DIR *dir = depth < MAX_DEPTH ? opendir(walk->path) : NULL;
-    if (!dir && depth < MAX_DEPTH && (errno == ENOENT || errno == ENOTDIR))
+    /* On the heap, so that a deep tree fits a thread's small stack. */
+    SCOPED(drop_level) struct level *level =
+        malloc(sizeof *level + walk->steps.count);
+    if (level)
+        folder_open(&level->dir, walk->path);
+    if (level && level->dir.fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return;
-    SCOPED(drop_text) char *next = dir ? malloc(walk->steps.count) : NULL;
-    if (!next || length + NAME_MAX + 2 > sizeof walk->path) {
+    if (!level || level->dir.fd < 0 || depth == MAX_DEPTH ||
+        length + NAME_MAX + 2 > sizeof walk->path) {
         hide(walk->view, "/", walk->path, depth == 0);
         return;
     }
     if (length > 1)
         walk->path[length++] = '/';
-    for (struct dirent *entry; (entry = file_next_entry(dir));) {
-        bool matched = advance(walk, active, entry->d_name, (bool *)next);
-        if (!matched && (entry->d_type != DT_DIR || !memchr(next, true, walk->steps.count)))
+    for (struct dirent *entry; (entry = folder_next(&level->dir));) {
+        bool matched = advance(walk, active, entry->d_name, level->next);
+        if (!matched && (entry->d_type != DT_DIR || !memchr(level->next, true, walk->steps.count)))
             continue;
         size_t inner = (size_t)(stpcpy(walk->path + length, entry->d_name) - walk->path);
         if (matched)
             hide(walk->view, "/", walk->path, false);
         else
-            walk_dir(walk, inner, (bool *)next, depth + 1);
+            walk_dir(walk, inner, level->next, depth + 1);
     }
 }
 

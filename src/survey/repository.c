@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -35,14 +36,11 @@ static mode_t type_of(struct arena *arena, const char *dir, const char *name) {
 /* The path that a one-line file such as .git or commondir holds, as written. */
 static const char *read_pointer(struct arena *arena, const char *dir, const char *name,
                                 const char *prefix) {
-    struct buffer text = {.limit = PATH_MAX};
-    const char *target = NULL;
-    if (file_read_regular(path_join(arena, dir, name), &text) && text_starts(text.data, prefix)) {
-        const char *start = text.data + strlen(prefix);
-        target = arena_slice(arena, start, strcspn(start, "\r\n"));
-    }
-    buffer_free(&text);
-    return target;
+    const char *text = file_read_text(arena, path_join(arena, dir, name), PATH_MAX);
+    if (!text || !text_starts(text, prefix))
+        return NULL;
+    text += strlen(prefix);
+    return arena_slice(arena, text, strcspn(text, "\r\n"));
 }
 
 static const char *follow_pointer(struct arena *arena, const char *dir, const char *name,
@@ -108,19 +106,17 @@ static void enqueue(struct search *search, enum place_kind kind, const char *pat
 }
 
 /* What cannot be searched is guarded whole: a guest may have closed it, to open it again later. */
-static DIR *list_or_protect(struct search *search, const char *path) {
-    DIR *dir = opendir(path);
-    if (!dir && errno != ENOENT && errno != ENOTDIR)
+static void protect_if_closed(struct search *search, const struct folder *dir, const char *path) {
+    if (dir->fd < 0 && errno != ENOENT && errno != ENOTDIR)
         protect(search, "/", path, GUARD_READ_ONLY);
-    return dir;
 }
 
 /* Hooks are often links to scripts in the work tree. */
 static void protect_hooks(struct search *search, const char *hooks, enum guard_kind kind) {
     struct arena *arena = &search->view->arena;
     protect(search, "/", hooks, kind);
-    SCOPED(drop_dir) DIR *dir = opendir(hooks);
-    for (struct dirent *entry; (entry = file_next_entry(dir));)
+    FOLDER(dir, hooks);
+    for (struct dirent *entry; (entry = folder_next(&dir));)
         if (entry->d_type == DT_LNK)
             protect(search, "/", path_join(arena, hooks, entry->d_name), GUARD_READ_ONLY);
 }
@@ -172,8 +168,9 @@ static void visit_work_tree(struct search *search, const char *tree) {
 static void visit_linked_trees(struct search *search, const char *git_dir) {
     struct arena *arena = &search->view->arena;
     const char *folder = path_join(arena, git_dir, "worktrees");
-    SCOPED(drop_dir) DIR *dir = list_or_protect(search, folder);
-    for (struct dirent *entry; (entry = file_next_entry(dir));) {
+    FOLDER(dir, folder);
+    protect_if_closed(search, &dir, folder);
+    for (struct dirent *entry; (entry = folder_next(&dir));) {
         const char *linked =
             file_resolve(arena, "/", path_join(arena, folder, entry->d_name), NULL);
         const char *pointer = follow_pointer(arena, linked, "gitdir", "");
@@ -214,8 +211,9 @@ static void visit_git_dir(struct search *search, const char *git_dir, const char
 /* A submodule's name may hold slashes, so its repository can be at any depth. */
 static void visit_modules(struct search *search, const char *folder) {
     struct arena *arena = &search->view->arena;
-    SCOPED(drop_dir) DIR *dir = list_or_protect(search, folder);
-    for (struct dirent *entry; (entry = file_next_entry(dir));) {
+    FOLDER(dir, folder);
+    protect_if_closed(search, &dir, folder);
+    for (struct dirent *entry; (entry = folder_next(&dir));) {
         const char *path = path_join(arena, folder, entry->d_name);
         if (entry->d_type == DT_DIR)
             enqueue(search, S_ISREG(type_of(arena, path, "config")) ? GIT_DIR : MODULES_DIR, path,

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -11,64 +12,49 @@
 
 static const char *const program_dirs[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
 
-/* None of these holds credentials, unlike gitconfig, pip.conf, npmrc or profile.d.
- * A final "*" stands for a version. */
+/* What programs fail without. None of it holds credentials, unlike gitconfig, pip.conf, npmrc or
+ * profile.d. Each entry adds about 10 µs to every start. A final "*" stands for a version. */
 static const char *const etc_names[] = {
-    "ImageMagick-*",
-    "R",
-    "alternatives",
-    "bash.bashrc",
-    "ca-certificates",
-    "fonts",
-    "inputrc",
-    "crypto-policies",
-    "debian_version",
-    "groff",
-    "java*",
-    "ld-musl-*",
-    "ld.so.cache",
-    "ld.so.conf*",
-    "locale.alias",
-    "localtime",
-    "mime.types",
-    "manpath.config",
-    "os-release",
-    "perl",
-    "php",
-    "protocols",
-    "python3*",
-    "services",
-    "shells",
-    "terminfo",
-    "texmf",
-    "timezone",
-    "vim",
+    "ImageMagick-*", "R",         "alternatives", "crypto-policies", "fonts",          "groff",
+    "java*",         "ld-musl-*", "ld.so.cache",  "localtime",       "manpath.config", "mime.types",
+    "os-release",    "php",       "protocols",    "services",        "terminfo",       "texmf",
 };
 
 /* Their folders hold keys or passwords too. */
 static const char *const etc_paths[] = {
-    "/etc/maven/logging", "/etc/maven/m2.conf",  "/etc/pki/ca-trust",
-    "/etc/pki/tls/certs", "/etc/ssh/ssh_config", "/etc/pki/tls/openssl.cnf",
-    "/etc/ssl/cert.pem",  "/etc/ssl/certs",      "/etc/ssl/openssl.cnf",
+    "/etc/ca-certificates/extracted",
+    "/etc/maven/logging",
+    "/etc/maven/m2.conf",
+    "/etc/pki/ca-trust",
+    "/etc/pki/tls/certs",
+    "/etc/pki/tls/openssl.cnf",
+    "/etc/ssh/ssh_config",
+    "/etc/ssl/cert.pem",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
 };
 
 static void make_link(struct view *view, const char *path, const char *target) {
     LIST_ADD(&view->arena, &view->made, (struct made_file){path, target, true});
 }
 
-/* Returns true if `path` exists and is no link. A link is copied as it is, since programs read
- * the text of some, such as /etc/localtime. */
-static bool exists_or_copy_link(struct view *view, const char *path) {
+static void grant(struct view *view, const char *path, mode_t type, enum grant_origin origin) {
     char target[PATH_MAX];
-    ssize_t size = readlink(path, target, sizeof target);
+    /* A link is copied as it is, since programs read the text of some, such as /etc/localtime. */
+    ssize_t size = S_ISLNK(type) ? readlink(path, target, sizeof target) : -1;
     if (size >= 0)
         make_link(view, path, arena_slice(&view->arena, target, (size_t)size));
-    return size < 0 && errno == EINVAL;
+    else if (S_ISDIR(type) || S_ISREG(type))
+        LIST_ADD(&view->arena, &view->grants,
+                 (struct grant){path, path, "the default policy", origin, type});
 }
 
-static void show_etc_entry(struct view *view, const char *path) {
-    LIST_ADD(&view->arena, &view->etc_entries, path);
-    make_link(view, path, path_join(&view->arena, HOST_ETC, path_below("/etc", path)));
+static void grant_existing(struct view *view, const char *const *paths, size_t count,
+                           enum grant_origin origin) {
+    struct stat info;
+    for (size_t i = 0; i < count; i++)
+        if (lstat(paths[i], &info) == 0)
+            grant(view, paths[i], info.st_mode & S_IFMT, origin);
 }
 
 static bool is_needed(const char *name) {
@@ -82,32 +68,13 @@ static bool is_needed(const char *name) {
     return false;
 }
 
-static void grant_dir(struct view *view, const char *host, const char *guest,
-                      enum grant_origin origin) {
-    LIST_ADD(&view->arena, &view->grants,
-             (struct grant){.host = host,
-                            .guest = guest,
-                            .rule = "the default policy",
-                            .origin = origin,
-                            .type = S_IFDIR});
-}
-
 void grant_system(struct view *view) {
-    for (size_t i = 0; i < COUNT(program_dirs); i++)
-        if (exists_or_copy_link(view, program_dirs[i]))
-            grant_dir(view, program_dirs[i], program_dirs[i], GRANT_SYSTEM);
-
-    grant_dir(view, "/etc", HOST_ETC, GRANT_ETC);
-    SCOPED(drop_dir) DIR *etc = opendir("/etc");
-    for (struct dirent *entry; (entry = file_next_entry(etc));) {
-        if (!is_needed(entry->d_name))
-            continue;
-        const char *path = path_join(&view->arena, "/etc", entry->d_name);
-        if (entry->d_type != DT_LNK || exists_or_copy_link(view, path))
-            show_etc_entry(view, path);
-    }
-    for (size_t i = 0; i < COUNT(etc_paths); i++)
-        if (exists_or_copy_link(view, etc_paths[i]))
-            show_etc_entry(view, etc_paths[i]);
+    grant_existing(view, program_dirs, COUNT(program_dirs), GRANT_SYSTEM);
+    grant_existing(view, etc_paths, COUNT(etc_paths), GRANT_ETC);
+    FOLDER(etc, "/etc");
+    for (struct dirent *entry; (entry = folder_next(&etc));)
+        if (is_needed(entry->d_name))
+            grant(view, path_join(&view->arena, "/etc", entry->d_name), DTTOIF(entry->d_type),
+                  GRANT_ETC);
     make_link(view, "/etc/mtab", "/proc/self/mounts");
 }

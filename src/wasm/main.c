@@ -35,7 +35,7 @@ int main(void) {
     signal(SIGXFSZ, SIG_IGN);
     SCOPED(message_free) struct message message = message_new(MESSAGE_MAX_SIZE);
     while (message_receive(PARENT_SOCKET, &message)) {
-        SCOPED(arena_free) struct arena arena = {0};
+        SCRATCH_ARENA(arena);
         struct request request;
         if (message.type != MESSAGE_CALL || !request_decode(&message, &arena, &request))
             return 1;

@@ -165,9 +165,12 @@ static bool is_live_runner(pid_t pid) {
 static struct runner *get_runner(const struct runner_spec *spec) {
     for (size_t i = 0; i < runners.count; i++) {
         struct runner *runner = runners.at[i];
-        if (!runner_is_busy(runner) && !runner->ending &&
-            !memcmp(&runner->spec, spec, sizeof *spec))
+        /* A worker that has served no call has no module yet. */
+        size_t compared = runner->last_used ? sizeof *spec : offsetof(struct runner_spec, module);
+        if (!runner_is_busy(runner) && !runner->ending && !memcmp(&runner->spec, spec, compared)) {
+            runner->spec = *spec;
             return runner;
+        }
     }
     /* Under a small limit, idle runners of other kinds would take the new one's share. */
     if (runners.count > init.limits.processes / 64)
@@ -403,6 +406,10 @@ static bool serve_once(void) {
     begin_call(&from_supervisor);
     message_clear(&from_supervisor);
     return true;
+}
+
+void calls_prepare(const struct runner_spec *spec) {
+    start_runner(spec);
 }
 
 void calls_serve(void) {

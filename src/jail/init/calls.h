@@ -45,6 +45,8 @@ void runner_end(struct runner *runner, hutch_outcome outcome, int code);
 bool runners_end_idle(void);
 void call_note_once(struct runner *runner, enum note_kind kind);
 
+/* Starts a runner ahead of the call that will want it. */
+void calls_prepare(const struct runner_spec *spec);
 /* Returns when the supervisor has gone. */
 void calls_serve(void);
 /* For when every guest is dead: checks the guards one last time. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "jail/init/init.h"
@@ -56,8 +57,8 @@ static bool read_status(struct process *process) {
 static void read_process(struct process *process) {
     if (read_status(process) || process->threads < 2)
         return;
-    SCOPED(drop_dir) DIR *threads = opendir(thread_file(process, "task").text);
-    for (struct dirent *entry; (entry = file_next_entry(threads));) {
+    FOLDER(threads, thread_file(process, "task").text);
+    for (struct dirent *entry; (entry = folder_next(&threads));) {
         process->thread = (pid_t)strtol(entry->d_name, NULL, 10);
         if (read_status(process))
             return;
@@ -104,11 +105,11 @@ static pid_t top_of(const struct census *census, const struct process *process) 
 
 void census_take(struct census *census, bool with_times) {
     enum { FIRST_PROCESS_OFFSET = 256 }; /* Skips the files that come before the processes. */
-    SCOPED(drop_dir) DIR *proc = opendir("/proc");
-    must(proc ? 0 : -1, "count the sandbox's processes");
-    seekdir(proc, FIRST_PROCESS_OFFSET);
+    FOLDER(proc, "/proc");
+    must(proc.fd, "count the sandbox's processes");
+    lseek(proc.fd, FIRST_PROCESS_OFFSET, SEEK_SET);
     census->count = 0;
-    for (struct dirent *entry; (entry = readdir(proc));) {
+    for (struct dirent *entry; (entry = folder_next(&proc));) {
         pid_t pid =
             isdigit((unsigned char)*entry->d_name) ? (pid_t)strtol(entry->d_name, NULL, 10) : 0;
         if (pid <= 1)

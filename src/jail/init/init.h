@@ -17,7 +17,7 @@ struct init {
     int supervisor; /* Its pidfd. */
     int signals;    /* A signalfd. */
     int root, proc;
-    int attic;   /* A folder that no path leads to. */
+    int attic;   /* A folder that no path leads to: the one under the mount of /proc. */
     int divider; /* The Landlock ruleset that keeps calls apart. */
     int worker;  /* The program hutch-wasm, or -1. */
     int cgroup;  /* The runners' cgroup, or -1. */

@@ -25,6 +25,7 @@
 #include "jail/init/init.h"
 #include "jail/init/privileges.h"
 #include "jail/init/root.h"
+#include "jail/init/session.h"
 #include "jail/landlock.h"
 
 #define LATE_NAMESPACES (CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
@@ -35,7 +36,7 @@ struct init init = {.worker = -1, .cgroup = -1};
  * share its domain and may use each other's sockets; the builder stays outside to mend guards. */
 static struct {
     pthread_t thread;
-    sem_t has_job, finished;
+    sem_t has_job, finished, has_network;
     void (*job)(void);
 } builder;
 
@@ -105,6 +106,13 @@ static void map_user(void) {
     must(prctl(PR_SET_DUMPABLE, 0L, 0L, 0L, 0L), "hide init's memory");
 }
 
+/* Otherwise /proc/1/task/2/net would describe the host's network. */
+static void join_late_namespaces(void) {
+    wait_for(&builder.has_network);
+    SCOPED(drop_fd) int main_thread = must(syscall(SYS_pidfd_open, 1, 0), "find init");
+    must(setns(main_thread, LATE_NAMESPACES), "enter the sandbox's network");
+}
+
 static void *build(void *unused) {
     map_user();
     cgroup_create(limits_message.fds[LIMITS_CGROUP]);
@@ -113,20 +121,39 @@ static void *build(void *unused) {
     if (!plan_decode(&from, &init.arena, &init.plan))
         init_fail(HUTCH_SYSTEM, "cannot read the sandbox's plan");
     init.worker = plan_message.fds[PLAN_WORKER];
-    root_finish(plan_message.fds[PLAN_RULESET]);
+    root_complete_rules(plan_message.fds[PLAN_RULESET]);
+    sem_post(&builder.finished);
+    root_finish();
     guards_start();
+    join_late_namespaces();
+    sem_post(&builder.finished);
+    /* If this fails, the supervisor has gone, and the main thread will see that. */
+    message_send(PARENT_SOCKET, MESSAGE_READY, NULL, 0, &init.root, 1);
+    root_drop_host();
     for (;;) {
-        sem_post(&builder.finished);
         wait_for(&builder.has_job);
         builder.job();
+        sem_post(&builder.finished);
     }
     return unused;
 }
 
-/* Otherwise /proc/1/task/2/net would describe the host's network. */
-static void join_late_namespaces(void) {
-    SCOPED(drop_fd) int main_thread = must(syscall(SYS_pidfd_open, 1, 0), "find init");
-    must(setns(main_thread, LATE_NAMESPACES), "enter the sandbox's network");
+/* Left alone, the scheduler would queue the builder behind this thread while the supervisor's
+ * core falls idle. */
+static void start_builder(void) {
+    enum { BUILDER_ID = 2 };
+    sem_init(&builder.has_job, 0, 0);
+    sem_init(&builder.finished, 0, 0);
+    sem_init(&builder.has_network, 0, 0);
+    errno = pthread_create(&builder.thread, NULL, build, NULL);
+    must(errno ? -1 : 0, "start a thread");
+    cpu_set_t all, others;
+    if (sched_getaffinity(0, sizeof all, &all) < 0)
+        return;
+    others = all;
+    CPU_CLR(sched_getcpu(), &others);
+    if (sched_setaffinity(BUILDER_ID, sizeof others, &others) == 0)
+        sched_setaffinity(BUILDER_ID, sizeof all, &all);
 }
 
 static void make_late_namespaces(void) {
@@ -157,17 +184,13 @@ static void start(void) {
     must(getrlimit(RLIMIT_NOFILE, &init.open_files), "read the limit on open files");
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){init.open_files.rlim_max, init.open_files.rlim_max});
 
-    sem_init(&builder.has_job, 0, 0);
-    sem_init(&builder.finished, 0, 0);
-    errno = pthread_create(&builder.thread, NULL, build, NULL);
-    must(errno ? -1 : 0, "start a thread");
+    start_builder();
     make_late_namespaces();
-    /* In a session of its own, init outlives a kill of the caller's group, and can clean up. */
-    setsid();
+    sem_post(&builder.has_network);
+    session_leave_terminal();
     take_over_signals();
     privileges_seal();
     wait_for(&builder.finished);
-    run_unconfined(join_late_namespaces);
     must(landlock_enter(plan_message.fds[PLAN_RULESET]) ? 0 : -1, "enter Landlock");
 }
 
@@ -177,8 +200,12 @@ int main(void) {
         return 2;
     }
     start();
-    if (message_send(PARENT_SOCKET, MESSAGE_READY, NULL, 0, &init.root, 1))
-        calls_serve();
+    /* The first runner gets ready while the builder works. Without libc's fork, which a cgroup
+     * rules out, it could inherit a lock that the builder holds. */
+    if (init.cgroup < 0)
+        calls_prepare(&init.limits.first_runner);
+    wait_for(&builder.finished);
+    calls_serve();
     end_guests();
     calls_end();
     if (init.cgroup >= 0)

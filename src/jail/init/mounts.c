@@ -20,10 +20,9 @@ static int attach(int *mount, int dir, const char *name) {
     return syscall(SYS_move_mount, *mount, "", dir, name, flags) < 0 ? -1 : take_fd(mount);
 }
 
-static bool set_attributes(int mount, unsigned flags, unsigned attributes) {
-    struct mount_attr change = {.attr_set = attributes, .propagation = MS_PRIVATE};
-    return syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | flags, &change, sizeof change) ==
-           0;
+static bool change(int mount, unsigned flags, struct mount_attr attributes) {
+    return syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH | flags, &attributes,
+                   sizeof attributes) == 0;
 }
 
 int mount_new(const char *type, const char *const *options, unsigned attributes, int dir,
@@ -44,11 +43,25 @@ int mount_copy(int source_dir, const char *source, unsigned attributes, int dir,
     unsigned flags =
         OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW;
     SCOPED(drop_fd) int copy = (int)syscall(SYS_open_tree, source_dir, source, flags);
-    if (copy < 0 || (attributes && !set_attributes(copy, AT_RECURSIVE, attributes)))
+    if (copy < 0 || (attributes && !mount_restrict_all(copy, attributes)))
         return -1;
     return attach(&copy, dir, name);
 }
 
+int mount_by_path(const char *source, const char *place) {
+    return (int)syscall(SYS_mount, source, place, NULL, MS_BIND | MS_REC, NULL);
+}
+
 bool mount_restrict(int mount, unsigned attributes) {
-    return set_attributes(mount, 0, attributes);
+    return change(mount, 0, (struct mount_attr){.attr_set = attributes});
+}
+
+/* Private, so that what the host mounts later does not show up without them. */
+bool mount_restrict_all(int mount, unsigned attributes) {
+    return change(mount, AT_RECURSIVE,
+                  (struct mount_attr){.attr_set = attributes, .propagation = MS_PRIVATE});
+}
+
+bool mount_make_writable(int mount) {
+    return change(mount, 0, (struct mount_attr){.attr_clr = MOUNT_ATTR_RDONLY});
 }

@@ -1,5 +1,4 @@
-/* The kernel's descriptor-based mount calls, which follow no path that a guest could swap.
- * Failures leave their cause in errno. */
+/* The kernel's mount calls. Failures leave their cause in errno. */
 #pragma once
 
 #include <linux/mount.h>
@@ -24,3 +23,7 @@ int mount_new(const char *type, const char *const *options, unsigned attributes,
 int mount_copy(int source_dir, const char *source, unsigned attributes, int dir, const char *name);
 /* Adds attributes to one mount, and not to those under it. */
 bool mount_restrict(int mount, unsigned attributes);
+bool mount_restrict_all(int mount, unsigned attributes);
+bool mount_make_writable(int mount);
+/* Like mount_copy in one system call, for paths that no guest could have changed. */
+int mount_by_path(const char *source, const char *place);

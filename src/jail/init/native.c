@@ -31,8 +31,8 @@ struct spawn {
 static int child_signals;
 
 static const char *prepare(const struct spawn *spawn) {
-    if (setsid() < 0)
-        return "start a session";
+    if ((spawn->request->header.terminal ? setsid() : setpgid(0, 0)) < 0)
+        return "start a process group";
     for (int stream = CALL_STDIN; stream <= CALL_STDERR; stream++)
         if (dup2(spawn->fds[stream], stream) < 0)
             return "pass on stdin, stdout and stderr";
@@ -75,7 +75,7 @@ static const char **argv_for_shell(const struct request *request, struct arena *
 
 /* Returns the guest's id, or -1 with the reason in `report`. */
 static pid_t spawn_guest(const struct message *call, struct call_report *report) {
-    SCOPED(arena_free) struct arena arena = {0};
+    SCRATCH_ARENA(arena);
     struct request request;
     struct spawn spawn = {.request = &request, .fds = call->fds};
     pid_t guest = -1;

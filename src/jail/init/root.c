@@ -16,6 +16,7 @@
 #include "jail/init/watch.h"
 #include "jail/landlock.h"
 
+#define HOST_ROOT "host"
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
 enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300, HIGHEST_PID_MAX = 4 << 20 };
@@ -33,7 +34,6 @@ static const struct {
     {"proc", 0555, LANDLOCK_LIST},
     {"tmp", 01777, LANDLOCK_WRITE},
     {&PRIVATE_HOME[1], 0700, LANDLOCK_WRITE},
-    {&HOST_ETC[1], 0700, LANDLOCK_LIST},
 };
 
 static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom",
@@ -47,8 +47,8 @@ static const char *const device_links[][2] = {
 
 /* These ask only for the host's root user, not for a capability. */
 static const char *const proc_for_root[] = {
-    "keys",         "kpagecgroup", "kpagecount", "kpageflags",
-    "pagetypeinfo", "slabinfo",    "timer_list", "vmallocinfo",
+    "proc/keys",         "proc/kpagecgroup", "proc/kpagecount", "proc/kpageflags",
+    "proc/pagetypeinfo", "proc/slabinfo",    "proc/timer_list", "proc/vmallocinfo",
 };
 
 /* Rules wait here until the ruleset arrives with the plan. */
@@ -58,6 +58,7 @@ static struct rule {
     enum landlock_access access;
 } rules[COUNT(private_dirs) + COUNT(devices) + 3];
 static size_t rule_count;
+static int terminals;
 
 static void add_rule(int fd, mode_t type, enum landlock_access access) {
     rules[rule_count++] = (struct rule){fd, type, access};
@@ -82,21 +83,22 @@ static void mount_tmpfs(void) {
     init.root = must(mount_new("tmpfs", options, INERT, AT_FDCWD, "/"), "mount a tmpfs");
     for (size_t i = 0; i < COUNT(private_dirs); i++)
         make_private_dir(private_dirs[i].name, private_dirs[i].mode, private_dirs[i].access);
-    init.attic = must(openat(init.root, &HOST_ETC[1], O_PATH | O_CLOEXEC), "open the attic");
+    init.attic = must(openat(init.root, "proc", O_PATH | O_CLOEXEC), "open the attic");
+    must(fchdir(init.root), "enter the sandbox's root");
 }
 
-/* Read-only, or a guest of the root user could change the mode of the host's own nodes. */
 static void mount_devices(void) {
     for (size_t i = 0; i < COUNT(devices); i++) {
         must(mknodat(init.root, devices[i] + 1, S_IFREG, 0), "make a place for a device");
-        int device = mount_copy(AT_FDCWD, devices[i], MOUNT_ATTR_RDONLY, init.root, devices[i] + 1);
-        add_rule(must(device, "mount a device"), S_IFCHR, LANDLOCK_WRITE);
+        must(mount_by_path(devices[i], devices[i] + 1), "mount a device");
+        add_rule(must(open(devices[i], O_PATH | O_CLOEXEC), "open a device"), S_IFCHR,
+                 LANDLOCK_WRITE);
     }
     for (size_t i = 0; i < COUNT(device_links); i++)
         must(symlinkat(device_links[i][1], init.root, device_links[i][0]), "link a device");
     const char *const options[] = {"ptmxmode", "0666", "max", "256", NULL};
-    int terminals = mount_new("devpts", options, MOUNT_ATTR_NOSUID, init.root, "dev/pts");
-    add_rule(must(terminals, "mount /dev/pts"), S_IFDIR, LANDLOCK_WRITE);
+    terminals = must(mount_new("devpts", options, 0, init.root, "dev/pts"), "mount /dev/pts");
+    add_rule(must(dup(terminals), "hold /dev/pts"), S_IFDIR, LANDLOCK_WRITE);
 }
 
 static bool pid_max_is_private(void) {
@@ -119,18 +121,15 @@ static void limit_pids(void) {
         file_print(init.proc, "sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limit + 1);
 }
 
-/* Read-only, since root's guests would otherwise own the host's sysctls. */
 static void mount_proc(void) {
     int proc = mount_new("proc", (const char *const[]){NULL}, INERT | MOUNT_ATTR_NOEXEC, init.root,
                          "proc");
     init.proc = must(proc, "mount /proc");
     limit_pids();
-    must(mount_restrict(proc, MOUNT_ATTR_RDONLY) ? 0 : -1, "make /proc read-only");
     add_rule(must(dup(proc), "hold /proc"), S_IFDIR, LANDLOCK_READ);
-    for (size_t i = 0; init.limits.user == 0 && i < COUNT(proc_for_root); i++) {
-        SCOPED(drop_fd) int mask = mount_copy(init.root, "dev/null", 0, proc, proc_for_root[i]);
-        must(mask < 0 && errno != ENOENT ? -1 : 0, "mask a file in /proc");
-    }
+    for (size_t i = 0; init.limits.user == 0 && i < COUNT(proc_for_root); i++)
+        must(mount_by_path("dev/null", proc_for_root[i]) < 0 && errno != ENOENT ? -1 : 0,
+             "mask a file in /proc");
 }
 
 void root_begin(void) {
@@ -152,38 +151,53 @@ static int private_folder(const char *path) {
     return openat(parent, path_name(path), O_PATH | O_CLOEXEC);
 }
 
-/* A grant that already has the name, or the place, wins. */
-static void make_files(void) {
-    SCOPED(drop_fd) int folder = -1;
-    const char *folder_path = "";
-    FOR_EACH (file, init.plan.made) {
-        const char *parent = path_parent(&init.arena, file->path), *name = path_name(file->path);
-        if (!text_equal(parent, folder_path)) {
-            drop_fd(&folder);
-            folder = private_folder(parent);
-            folder_path = parent;
-        }
-        if (folder < 0)
-            continue;
-        bool made;
-        if (file->is_link) {
-            made = symlinkat(file->content, folder, name) == 0;
-        } else {
-            SCOPED(drop_fd) int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-            made = fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
-        }
-        must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
+/* Like private_folder, for the folder that holds `path`. Neighbours share one descriptor. */
+static int folder_for(const char *path) {
+    static const char *last_path = "";
+    static int last = -1;
+    const char *parent = path_parent(&init.arena, path);
+    if (!text_equal(parent, last_path)) {
+        drop_fd(&last);
+        last = private_folder(parent);
+        last_path = parent;
     }
+    return last;
 }
 
+/* A grant that already has the name, or the place, wins. */
+static void make_file(const struct made_file *file) {
+    int folder = folder_for(file->path);
+    const char *name = path_name(file->path);
+    if (folder < 0)
+        return;
+    bool made;
+    if (file->is_link) {
+        made = symlinkat(file->content, folder, name) == 0;
+    } else {
+        SCOPED(drop_fd) int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+        made = fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
+    }
+    must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
+}
+
+/* A failure shows when the mount is tried. */
 static void make_mount_point(const struct plan_mount *mount) {
-    SCOPED(drop_fd) int parent = private_folder(path_parent(&init.arena, mount->guest));
-    const char *name = path_name(mount->guest);
-    /* A failure shows when the mount is tried. */
     if (S_ISDIR(mount->type))
-        mkdirat(parent, name, 0755);
+        mkdirat(folder_for(mount->guest), path_name(mount->guest), 0755);
     else
-        mknodat(parent, name, S_IFREG, 0);
+        mknodat(folder_for(mount->guest), path_name(mount->guest), S_IFREG, 0);
+}
+
+/* Only root can change the paths in /etc, so they are safe to mount by name, which is faster. All
+ * that is mounted so far then becomes read-only. For the devices and /proc, that keeps root's
+ * guests from changing the mode of the host's nodes, and its sysctls. */
+static void mount_in_bulk(void) {
+    FOR_EACH (mount, init.plan.mounts)
+        if (mount->in_bulk && mount_by_path(mount->host, mount->guest + 1) < 0)
+            init_fail(HUTCH_SYSTEM, "cannot show %s in the sandbox: %m", mount->host);
+    bool sealed = mount_restrict_all(init.root, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID) &&
+                  mount_make_writable(init.root) && mount_make_writable(terminals);
+    must(sealed ? 0 : -1, "make the system's files read-only");
 }
 
 /* The survey followed the links; one that is there now was swapped in since. */
@@ -216,19 +230,31 @@ static void add_rules(int ruleset) {
     init.divider = must(landlock_dividing_ruleset(init.root), "make a Landlock ruleset");
 }
 
-void root_finish(int ruleset) {
+void root_complete_rules(int ruleset) {
     if (text_equal(init.plan.current_dir, PRIVATE_WORK_DIR))
         make_private_dir(&PRIVATE_WORK_DIR[1], 0755, LANDLOCK_WRITE);
     add_rules(ruleset);
+}
+
+void root_finish(void) {
     FOR_EACH (mount, init.plan.mounts)
         make_mount_point(mount);
-    make_files();
+    /* Before any file is written: a runner forked meanwhile would keep the tmpfs busy. */
+    mount_in_bulk();
+    FOR_EACH (file, init.plan.made)
+        make_file(file);
     if (init.arena.failed)
         init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
     FOR_EACH (mount, init.plan.mounts)
-        mount_grant(mount);
+        if (!mount->in_bulk)
+            mount_grant(mount);
 
-    must(fchdir(init.root), "enter the sandbox's root");
-    must(syscall(SYS_pivot_root, ".", "."), "change to the sandbox's root");
-    must(syscall(SYS_umount2, ".", UNMOUNT_LAZILY), "let go of the host's root");
+    /* The host's root goes to the attic, so no guest has to wait for its slow unmount. */
+    must(mkdirat(init.attic, HOST_ROOT, 0), "make a place for the host's root");
+    must(fchdir(init.attic), "enter the sandbox's root");
+    must(syscall(SYS_pivot_root, "..", HOST_ROOT), "change to the sandbox's root");
+}
+
+void root_drop_host(void) {
+    must(syscall(SYS_umount2, HOST_ROOT, UNMOUNT_LAZILY), "let go of the host's root");
 }

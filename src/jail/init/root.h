@@ -1,7 +1,11 @@
-/* Builds the jail's root, and moves into it. */
+/* Builds the jail's root and moves into it, in these steps. Init's current directory ends up in
+ * the attic. */
 #pragma once
 
 /* The part that is the same for every policy. */
 void root_begin(void);
-/* Adds the plan's mounts, and the rules for the private folders to `ruleset`. */
-void root_finish(int ruleset);
+/* Adds the rules for the private folders to the supervisor's. Needs the plan. */
+void root_complete_rules(int ruleset);
+void root_finish(void);
+/* Unmounts the host's files. No path leads to them even before this. */
+void root_drop_host(void);

@@ -14,6 +14,7 @@
 #include "jail/init/init.h"
 #include "jail/init/native.h"
 #include "jail/init/privileges.h"
+#include "jail/init/session.h"
 #include "jail/landlock.h"
 #include "jail/request.h"
 
@@ -93,7 +94,11 @@ static _Noreturn void become_worker(const struct runner_spec *spec) {
 
 void runner_main(const struct runner_spec *spec, int socket) {
     bool native = spec->kind == RUNNER_NATIVE;
+    /* It may have been forked while init's root was still the host's. */
+    if (fchdir(init.root) < 0 || chroot(".") < 0)
+        _exit(1);
     close_inherited(socket, init.divider, native ? -1 : init.worker);
+    session_start_runner();
     set_limits(spec);
     if (!native)
         become_worker(spec);

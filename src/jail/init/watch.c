@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "jail/init/census.h"
 #include "jail/init/init.h"
+#include "jail/init/session.h"
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -302,6 +303,9 @@ static void sample(void) {
 uint64_t watch_tick(void) {
     if (watch.next_sample == NEVER || clock_now() < watch.next_sample)
         return watch.next_sample;
+    for (size_t i = 0; i < runners.count; i++)
+        if (is_watched(runners.at[i]))
+            session_leave_guests(runners.at[i]->pid);
     sample();
     watch.next_sample = NEVER;
     for (size_t i = 0; i < runners.count && watch.next_sample == NEVER; i++)

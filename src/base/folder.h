@@ -1,0 +1,22 @@
+/* Lists a folder without the heap, whose first use costs a short program more than the listing. */
+#pragma once
+
+#include <dirent.h>
+
+#include "base/scope.h"
+
+struct folder {
+    int fd; /* -1 if it could not be opened, with the cause in errno. */
+    size_t at, size;
+    _Alignas(struct dirent) char entries[8 << 10];
+};
+
+/* Declares `name`, open at `path` until the scope ends. */
+#define FOLDER(name, path)                                                                         \
+    SCOPED(folder_close) struct folder name;                                                       \
+    folder_open(&(name), path)
+
+void folder_open(struct folder *folder, const char *path);
+void folder_close(struct folder *folder);
+/* The next entry other than "." and "..", with its d_type known; NULL at the end. */
+struct dirent *folder_next(struct folder *folder);
