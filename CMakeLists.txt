@@ -7,7 +7,6 @@ project(hutch C)
 
 option(HUTCH_HOST "Build the library, the worker and the test programs" OFF)
 option(HUTCH_PROGRAMS "Build hutch and hutch-init" OFF)
-option(HUTCH_WASM "Build hutch-wasm" ON)
 option(HUTCH_SANITIZE "Build with ASan and UBSan" OFF)
 set(HUTCH_OUTPUT "${CMAKE_BINARY_DIR}" CACHE PATH "Where bin, lib and generated go")
 
@@ -54,10 +53,11 @@ endfunction()
 sources_in(shared src/base)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
-sources_in(core src/policy src/survey src/jail src/cache src/sandbox)
+sources_in(core src/policy src/survey src/jail src/cache src/sandbox src/skills src/tools)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium)
+include(skills/skills.cmake OPTIONAL)
 
 # Compiled Wasm is valid only for the engine and the settings that made it.
 set(engine_id "")
@@ -83,11 +83,11 @@ if(HUTCH_HOST)
   target_link_options(libhutch PRIVATE -Wl,--exclude-libs,ALL)
 
   include(tests/programs.cmake)
-endif()
+  include(src/http/program.cmake OPTIONAL)
 
-if(HUTCH_HOST AND HUTCH_WASM)
+  # Built only when asked for, since it needs the engine.
   sources_in(worker src/wasm src/wasm/wasi)
-  add_program(hutch-wasm ${worker})
+  add_program(hutch-wasm EXCLUDE_FROM_ALL ${worker})
   target_include_directories(hutch-wasm SYSTEM PRIVATE "${deps}/engine/include")
   target_link_libraries(hutch-wasm shared "${deps}/engine/libhutch_engine.a" m)
   if(NOT HUTCH_SANITIZE)
@@ -96,7 +96,7 @@ if(HUTCH_HOST AND HUTCH_WASM)
 endif()
 
 if(HUTCH_PROGRAMS)
-  sources_in(cli src/cli)
+  sources_in(cli src/cli src/mcp)
   add_program(hutch ${cli} src/sandbox/own_programs.c)
   target_link_libraries(hutch core)
 

@@ -1,27 +1,63 @@
 # make          build/bin/hutch and build/lib/libhutch.so; WASM=0 leaves Wasm out and needs no Rust
 # make demo     show Hutch at work
-# make test     all tests, on the real build and under ASan and UBSan
+# make test     all tests, on the real build and under ASan and UBSan; ONLY=word picks some
 # make lint     formatters, linters and type checks; `make format` applies the formatters
-# make bench    measure against bubblewrap and `wasmtime run`
+# make bench    measure against the peers
+SHELL := bash -o pipefail
 WASM ?= 1
 TOOLS := build/deps/test-tools/bin
-CONFIGURE := cmake -S . -G Ninja --log-level=WARNING
-C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
+PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
-.PHONY: all native sanitized demo test lint format bench clean
+.PHONY: all native wasm sanitized demo test wasi-testsuite lint format bench clean
 .NOTPARALLEL:
 
-# $(call build,FOLDER,OPTIONS): configures when the options have changed, then builds.
+# $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
 define build
 	@test "$$(cat $1/options 2>/dev/null)" = "$2" || \
-	    { $(CONFIGURE) -B $1 $2 >/dev/null && echo "$2" >$1/options; }
-	@NINJA_STATUS="[$1 %f/%t] " ninja -C $1 $(if $(shell test -t 2 && echo tty),,--quiet)
+	    { cmake -G Ninja --log-level=WARNING -B $1 $2 >/dev/null && echo "$2" >$1/options; }
+	@cd $1 && ninja --quiet $3 | sed -E '/^(ninja: no work|-- )/d'
 endef
+HOST := -S . -DHUTCH_HOST=ON -DHUTCH_OUTPUT=$(CURDIR)/build
 
-all:
-	@deps/setup native $(if $(filter 0,$(WASM)),,engine)
-	$(call build,build/host,-DHUTCH_HOST=ON -DHUTCH_WASM=$(WASM) -DHUTCH_OUTPUT=$(CURDIR)/build)
-	$(call build,build/static,-DHUTCH_PROGRAMS=ON -DHUTCH_OUTPUT=$(CURDIR)/build --toolchain $(CURDIR)/deps/musl.cmake)
+all: native $(if $(filter 0,$(WASM)),,wasm)
+
+native:
+	@deps/setup native
+	$(call build,build/host,$(HOST))
+	$(call build,build/static,-S . -DHUTCH_PROGRAMS=ON -DHUTCH_OUTPUT=$(CURDIR)/build --toolchain $(CURDIR)/deps/musl.cmake)
+
+wasm: native
+	@deps/setup engine $(if $(wildcard deps/javascript),javascript)
+	$(call build,build/host,$(HOST),hutch-wasm)
+	$(call build,build/guests,-S guests --toolchain $(CURDIR)/deps/wasi.cmake)
+
+sanitized: wasm
+	@deps/setup test
+	$(call build,build/sanitized,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON,all hutch-wasm test-programs)
+
+demo: native
+	@examples/demo/run native
+	@$(MAKE) --no-print-directory wasm
+	@examples/demo/run wasm
+
+test: sanitized
+	$(call build,build/host,$(HOST),test-programs)
+	$(PYTEST)
+
+wasi-testsuite: wasm
+	python3 tests/wasi_testsuite.py $(SUITE)
+
+lint: sanitized
+	@deps/setup lint-rust
+	.ci/lint
+
+format:
+	@deps/setup test
+	.ci/lint --fix
+
+bench: wasm
+	@deps/setup bench
+	python3 bench/compare.py
 
 clean:
 	rm -rf build

@@ -36,7 +36,12 @@ def live(work: Path, *argv: str) -> list[str]:
 
 
 def bubblewrap(work: Path, *argv: str) -> list[str]:
-    words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent", "--new-session"]
+    words = [
+        shutil.which("bwrap") or "bwrap",
+        "--unshare-all",
+        "--die-with-parent",
+        "--new-session",
+    ]
     for folder in ("/usr", "/lib", "/lib64", "/bin"):
         words += ["--ro-bind", folder, folder]
     words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
@@ -77,21 +82,51 @@ def list_cases(scratch: Path) -> list[Case]:
     bwrap, wt = "bubblewrap", "wasmtime run"
     return [
         Case("`/bin/true`", one_shot(work, true), bwrap, bubblewrap(work, true), 0.5, 1000),
-        Case("`/bin/true`, git repository", one_shot(repo, true), bwrap, bubblewrap(repo, true), 0.5, 1000),
+        Case(
+            "`/bin/true`, git repository",
+            one_shot(repo, true),
+            bwrap,
+            bubblewrap(repo, true),
+            0.5,
+            1000,
+        ),
         Case("`/bin/true`, live", live(work, true), bwrap, bubblewrap(work, true), 0.2, 1000),
-        Case("`python3 -c pass`", one_shot(work, *python), bwrap, bubblewrap(work, *python), None, 200),
+        Case(
+            "`python3 -c pass`",
+            one_shot(work, *python),
+            bwrap,
+            bubblewrap(work, *python),
+            None,
+            200,
+        ),
         Case("Empty module", one_shot(work, empty), wt, wasmtime(work, empty), 1, 1000),
         Case("Empty module, live", live(work, empty), wt, wasmtime(work, empty), 0.04, 1000),
         Case("Wasm reads 10,000 files", one_shot(work, *walk), wt, wasmtime(work, *walk), 0.5, 20),
         Case("Wasm reads 10,000 files, live", live(work, *walk), "native C", native_walk, 1.3, 100),
         Case("Compute-bound Wasm", one_shot(work, compute), wt, wasmtime(work, compute), 1.03, 10),
-        Case("Compute-bound native", one_shot(work, native_compute), "no sandbox", ["process", native_compute], 1.03, 10),
+        Case(
+            "Compute-bound native",
+            one_shot(work, native_compute),
+            "no sandbox",
+            ["process", native_compute],
+            1.03,
+            10,
+        ),
     ]
 
 
 def measure(case: Case) -> str:
-    command = [str(ROOT / "build/tools/measure"), str(case.rounds), "::", *case.ours, "::", *case.peer]
-    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    command = [
+        str(ROOT / "build/tools/measure"),
+        str(case.rounds),
+        "::",
+        *case.ours,
+        "::",
+        *case.peer,
+    ]
+    lines = subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.splitlines()
     ours, peer = (sorted(int(line.split()[side]) / 1e6 for line in lines) for side in (0, 1))
     ratio = statistics.median(ours) / statistics.median(peer)
     target = "" if case.target is None else f"{case.target}" + " (missed)" * (ratio > case.target)
@@ -122,13 +157,18 @@ def idle_memory() -> float:
         assert cli.stdout is not None
         cli.stdout.readline()
         (init,) = children_of(cli.pid)
-        rollups = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in (cli.pid, init, *children_of(init))]
+        rollups = [
+            Path(f"/proc/{pid}/smaps_rollup").read_text()
+            for pid in (cli.pid, init, *children_of(init))
+        ]
     return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="measure the cases whose name holds this")
+    parser.add_argument(
+        "only", nargs="?", default="", help="measure the cases whose name holds this"
+    )
     parser.add_argument("--idle", action="store_true", help="leave out the run with busy cores")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -181,6 +181,89 @@ HUTCH_API void hutch_result_free(hutch_result *result);
 /* The result as one line of valid JSON, to be released with free(). NULL when out of memory. */
 HUTCH_API char *hutch_result_json(const hutch_result *result);
 
+/* Skills: the built-in ones and those in the policy's skill_dirs. Any thread may read them. */
+
+typedef struct hutch_skills hutch_skills;
+
+typedef struct {
+    const char *name, *description;
+    const char *initial; /* NULL if it has no default. */
+    bool required;
+} hutch_skill_argument;
+
+typedef struct {
+    const char *name, *description;
+    const char *dir; /* Its folder, which has the same path in a toolbox's sandbox. */
+    const hutch_skill_argument *arguments;
+    size_t argument_count;
+} hutch_skill;
+
+/* A skill that cannot be loaded is left out with a warning. */
+HUTCH_API hutch_status hutch_skills_load(const hutch_policy *policy, hutch_skills **out,
+                                         hutch_error *err);
+HUTCH_API void hutch_skills_free(hutch_skills *skills);
+/* These two return NULL past the last. Skills are ordered by name. */
+HUTCH_API const hutch_skill *hutch_skills_at(const hutch_skills *skills, size_t index);
+HUTCH_API const char *hutch_skills_warning_at(const hutch_skills *skills, size_t index);
+/* These three give valid UTF-8, to be released with free(). The summary names and describes every
+ * skill, for a system prompt. `arguments` are NAME=VALUE or free text, and end with NULL. */
+HUTCH_API hutch_status hutch_skills_summary(const hutch_skills *skills, char **text,
+                                            hutch_error *err);
+HUTCH_API hutch_status hutch_skills_render(const hutch_skills *skills, const char *name,
+                                           const char *const *arguments, char **text,
+                                           hutch_error *err);
+HUTCH_API hutch_status hutch_skills_read_file(const hutch_skills *skills, const char *name,
+                                              const char *file, char **text, hutch_error *err);
+
+/* Tools. A toolbox is a sandbox with tools, skills and background jobs. Any number of threads may
+ * run tool calls in it at once. */
+
+typedef struct hutch_toolbox hutch_toolbox;
+typedef struct hutch_tool_call hutch_tool_call;
+
+typedef struct {
+    const char *name, *description;
+    const char *input_schema; /* JSON Schema, as text. */
+    bool read_only;           /* It changes no file. */
+} hutch_tool;
+
+typedef struct {
+    const char *mime_type, *base64;
+} hutch_image;
+
+/* Every text is valid UTF-8. */
+typedef struct {
+    /* For a model to read: the output, then any status, truncation and denials in words. */
+    const char *content;
+    bool is_error;
+    /* One object with content, is_error, metadata, status, exit_code, truncated and denials. */
+    const char *json;
+    const hutch_image *images;
+    size_t image_count;
+} hutch_tool_result;
+
+HUTCH_API hutch_status hutch_toolbox_open(const hutch_policy *policy, hutch_toolbox **out,
+                                          hutch_error *err);
+/* Ends its jobs and its sandbox. No tool call may be running. Accepts NULL. */
+HUTCH_API void hutch_toolbox_close(hutch_toolbox *toolbox);
+/* Returns NULL past the last. The order is stable. */
+HUTCH_API const hutch_tool *hutch_toolbox_tool_at(const hutch_toolbox *toolbox, size_t index);
+HUTCH_API const hutch_skills *hutch_toolbox_skills(const hutch_toolbox *toolbox);
+/* Tells a model what the policy allows. */
+HUTCH_API const char *hutch_toolbox_instructions(const hutch_toolbox *toolbox);
+
+/* Copies `name` and `parameters`, a JSON object. A tool call is run once. */
+HUTCH_API hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_t size,
+                                           hutch_tool_call **out, hutch_error *err);
+/* Safe from any thread and from a signal handler, also before the call has begun. */
+HUTCH_API void hutch_tool_call_cancel(hutch_tool_call *call);
+HUTCH_API void hutch_tool_call_free(hutch_tool_call *call);
+/* Blocks until the tool ends. Bad parameters and failed runs are results with is_error set.
+ * HUTCH_INVALID means that there is no such tool; other errors, that Hutch itself failed. */
+HUTCH_API hutch_status hutch_toolbox_run(hutch_toolbox *toolbox, hutch_tool_call *call,
+                                         hutch_tool_result **out, hutch_error *err);
+HUTCH_API void hutch_tool_result_free(hutch_tool_result *result);
+
 #ifdef __cplusplus
 }
 #endif

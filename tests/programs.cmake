@@ -1,4 +1,22 @@
-# The programs behind the benchmarks, the examples and the tests.
+# The programs behind the benchmarks and the tests.
 
 add_executable(measure bench/measure.c)
 target_link_libraries(measure libhutch)
+
+# Each file of tests/unit is a cmocka program that sees the library's insides; each of tests/api
+# sees only hutch.h.
+add_custom_target(test-programs)
+foreach(kind unit api)
+  file(GLOB files CONFIGURE_DEPENDS tests/${kind}/*.c)
+  foreach(file ${files})
+    cmake_path(GET file STEM name)
+    add_executable(${kind}_${name} EXCLUDE_FROM_ALL "${file}")
+    add_dependencies(test-programs ${kind}_${name})
+    if(kind STREQUAL unit)
+      target_sources(unit_${name} PRIVATE src/sandbox/own_programs.c)
+      target_link_libraries(unit_${name} core cmocka)
+    else()
+      target_link_libraries(api_${name} libhutch cmocka)
+    endif()
+  endforeach()
+endforeach()

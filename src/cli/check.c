@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "cli/commands.h"
 
-int command_check(const struct options *options) {
+static int check(const struct options *options) {
     const char *path = options->operands[0];
-    bool write = options->own_flag;
+    bool write = options->own[0] != NULL;
     hutch_error error;
     hutch_verdict verdict;
     if (!path || options->operands[1]) {
@@ -32,3 +32,9 @@ int command_check(const struct options *options) {
     }
     return verdict.allowed ? 0 : 1;
 }
+
+const struct command check_command = {"check",
+                                      "[POLICY] [--write] PATH",
+                                      "Says whether a guest could read, or write, a path, and why.",
+                                      {{"write"}},
+                                      check};

@@ -1,13 +1,22 @@
-/* The CLI's commands. Each returns the code to exit with. */
+/* The CLI's commands. */
 #pragma once
 
 #include "cli/options.h"
 
 enum { EXIT_REFUSED = 125 };
 
-int command_run(const struct options *options);
-int command_check(const struct options *options);
-int print_usage(void);
+struct command {
+    const char *name, *usage, *summary;
+    struct own_flag own_flags[MAX_OWN_FLAGS];  /* "json" comes first, if the command has it. */
+    int (*run)(const struct options *options); /* Returns the code to exit with. */
+};
+
+extern const struct command run_command, check_command;
+extern const struct command tool_command __attribute__((weak)), skill_command __attribute__((weak)),
+    mcp_command __attribute__((weak));
+
+/* Each of these returns the code to exit with. */
+int print_usage(const struct command *const *commands, size_t count);
 int print_policy_reference(void);
 /* For when Hutch itself refuses or fails. */
 int print_error(const hutch_error *error, bool json);

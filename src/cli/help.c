@@ -14,20 +14,16 @@ static struct flag_text flag_of(const hutch_setting *setting) {
     return flag;
 }
 
-int print_usage(void) {
-    printf(
-        "Hutch runs a native program or a Wasm module so that it can do only what a policy "
-        "allows.\n"
-        "\n"
-        "  hutch run [POLICY] [--json] -- PROGRAM [ARG...]   run it in a sandbox\n"
-        "  hutch check [POLICY] [--write] PATH               could a guest read, or write, this?\n"
-        "  hutch help policy                                 the keys of a policy file\n"
-        "\n"
-        "A guest gets the system's programs, a private home and /tmp, and no network.\n"
-        "POLICY adds to that:\n"
-        "\n"
-        "  %-28s %s\n",
-        "--policy FILE", "Settings in JSON; flags apply on top");
+int print_usage(const struct command *const *commands, size_t count) {
+    printf("Hutch runs programs and tools so that they can do only what a policy allows.\n\n");
+    for (size_t i = 0; i < count; i++)
+        if (commands[i])
+            printf("  hutch %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
+                   commands[i]->summary);
+    printf("  hutch help policy\n      Lists the keys of a policy file.\n\n"
+           "A guest gets the system's programs, a private home and /tmp, and no network.\n"
+           "POLICY adds to that:\n\n  %-28s %s\n",
+           "--policy FILE", "Settings in JSON; flags apply on top");
     const hutch_setting *setting;
     for (size_t i = 0; (setting = hutch_setting_at(i)); i++) {
         printf("  %-28s %s", flag_of(setting).text, setting->help);

@@ -8,13 +8,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 
-static const struct command {
-    const char *name, *own_flag;
-    int (*run)(const struct options *options);
-} commands[] = {
-    {"run", "json", command_run},
-    {"check", "write", command_check},
-};
+static const struct command *const commands[] = {&run_command, &tool_command, &skill_command,
+                                                 &mcp_command, &check_command};
 
 /* Otherwise one of Hutch's own descriptors would be taken for a stream. */
 static void fill_closed_streams(void) {
@@ -25,14 +20,15 @@ static void fill_closed_streams(void) {
             _exit(EXIT_REFUSED);
 }
 
-static int run_command(const struct command *command, char **words) {
+static int carry_out(const struct command *command, char **words) {
     struct options options;
     hutch_error error;
     int code;
-    if (options_parse(words, command->own_flag, &options, &error) != HUTCH_OK)
-        code = print_error(&error, options.own_flag && text_equal(command->own_flag, "json"));
+    if (options_parse(words, command->own_flags, &options, &error) != HUTCH_OK)
+        code =
+            print_error(&error, options.own[0] && text_equal(command->own_flags[0].name, "json"));
     else
-        code = options.help ? print_usage() : command->run(&options);
+        code = options.help ? print_usage(commands, COUNT(commands)) : command->run(&options);
     hutch_policy_free(options.policy);
     return code;
 }
@@ -41,12 +37,12 @@ int main(int argc, char **argv) {
     fill_closed_streams();
     const char *name = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT(commands); i++)
-        if (text_equal(name, commands[i].name))
-            return run_command(&commands[i], argv + 2);
+        if (commands[i] && text_equal(name, commands[i]->name))
+            return carry_out(commands[i], argv + 2);
     if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "policy"))
         return print_policy_reference();
     if (text_equal(name, "help") || text_equal(name, "--help") || text_equal(name, "-h"))
-        return print_usage();
+        return print_usage(commands, COUNT(commands));
     if (text_equal(name, "--version"))
         return puts("hutch " HUTCH_VERSION) < 0;
     hutch_error error;

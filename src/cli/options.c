@@ -19,18 +19,24 @@ static const hutch_setting *setting_named(const char *word, size_t length) {
 }
 
 /* Handles the flag at `**cursor`, and moves past it and its value. */
-static hutch_status take_flag(char ***cursor, enum pass pass, const char *own_flag,
+static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_flag *own_flags,
                               struct options *options, hutch_error *err) {
     const char *word = *(*cursor)++;
     size_t length = strcspn(word, "=");
     const char *value = word[length] ? word + length + 1 : NULL;
     const hutch_setting *setting = setting_named(word, length);
-    bool is_policy = is_named(word, length, "policy"), is_own = is_named(word, length, own_flag);
+    size_t own = 0;
+    while (own < MAX_OWN_FLAGS &&
+           !(own_flags[own].name && is_named(word, length, own_flags[own].name)))
+        own++;
+    bool is_policy = is_named(word, length, "policy"), is_own = own < MAX_OWN_FLAGS;
     bool is_help = is_named(word, length, "help") || text_equal(word, "-h");
-    bool takes_value = is_policy || (setting && setting->value_name);
+    bool takes_value =
+        is_policy || (setting && setting->value_name) || (is_own && own_flags[own].takes_value);
     if (takes_value && !value && **cursor && !text_starts(**cursor, "--"))
         value = *(*cursor)++;
-    options->own_flag |= is_own;
+    if (is_own)
+        options->own[own] = value ? value : "";
     options->help |= is_help;
     if (pass == SWITCHES)
         return HUTCH_OK;
@@ -49,7 +55,7 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const char *own_fl
     return HUTCH_OK;
 }
 
-hutch_status options_parse(char **words, const char *own_flag, struct options *options,
+hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err) {
     *options = (struct options){.policy = hutch_policy_new()};
     if (!options->policy)
@@ -57,7 +63,7 @@ hutch_status options_parse(char **words, const char *own_flag, struct options *o
     for (enum pass pass = SWITCHES; pass <= SETTINGS; pass++) {
         char **cursor = words;
         while (*cursor && **cursor == '-' && !text_equal(*cursor, "--"))
-            TRY(take_flag(&cursor, pass, own_flag, options, err));
+            TRY(take_flag(&cursor, pass, own_flags, options, err));
         options->operands = cursor + (*cursor && text_equal(*cursor, "--"));
     }
     return HUTCH_OK;

@@ -3,13 +3,21 @@
 
 #include "hutch.h"
 
+enum { MAX_OWN_FLAGS = 4 };
+
+/* A flag that a command adds to the policy's. */
+struct own_flag {
+    const char *name;
+    bool takes_value;
+};
+
 struct options {
     hutch_policy *policy;
-    bool own_flag, help;
+    const char *own[MAX_OWN_FLAGS]; /* Each own flag's value; "" for a switch; NULL if absent. */
+    bool help;
     char **operands; /* Ends with NULL. */
 };
 
-/* `own_flag` is the one flag that the command adds to the policy's: "json" or "write".
- * The caller frees `options->policy`, also after a failure. */
-hutch_status options_parse(char **words, const char *own_flag, struct options *options,
+/* The caller frees `options->policy`, also after a failure. `own` is filled even then. */
+hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err);

@@ -125,8 +125,8 @@ static hutch_status run_call(hutch_sandbox *sandbox, hutch_call *call, bool json
     return status;
 }
 
-int command_run(const struct options *options) {
-    bool json = options->own_flag;
+static int run(const struct options *options) {
+    bool json = options->own[0] != NULL;
     hutch_error error;
     if (!options->operands[0]) {
         error_format(&error, HUTCH_INVALID, "name a program, as in 'hutch run -- ls /'");
@@ -143,3 +143,9 @@ int command_run(const struct options *options) {
     /* Every guest is dead by now. Init sees this exit and takes the empty jail down. */
     _exit(code);
 }
+
+const struct command run_command = {"run",
+                                    "[POLICY] [--json] -- PROGRAM [ARG...]",
+                                    "Runs a native program or a Wasm module in a sandbox.",
+                                    {{"json"}},
+                                    run};

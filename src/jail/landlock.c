@@ -56,6 +56,11 @@ int landlock_dividing_ruleset(int root) {
     return ruleset >= 0 && add_rule(ruleset, root, FS(REFER)) ? take_fd(&ruleset) : -1;
 }
 
+int landlock_read_only_ruleset(int abi) {
+    return create(known_rights(abi) &
+                  ~(FS(READ_FILE) | FS(READ_DIR) | FS(EXECUTE) | FS_RESOLVE_UNIX));
+}
+
 bool landlock_enter(int ruleset) {
     return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
 }

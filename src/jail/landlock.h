@@ -20,4 +20,6 @@ bool landlock_allow(int ruleset, int abi, int fd, mode_t type, enum landlock_acc
 /* A ruleset that refuses nothing under `root`. Processes that enter it separately are in sibling
  * domains, and so can neither trace each other nor open each other's descriptors. */
 int landlock_dividing_ruleset(int root);
+/* A ruleset that refuses every change to files, and nothing else. */
+int landlock_read_only_ruleset(int abi);
 bool landlock_enter(int ruleset);

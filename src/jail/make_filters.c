@@ -192,9 +192,17 @@ static scmp_filter_ctx worker_filter(void) {
     scmp_filter_ctx filter = seccomp_init(ABSENT);
     add_all(filter, SCMP_ACT_ALLOW, worker_calls, COUNT(worker_calls));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), HAS_BITS(0, CLONE_THREAD));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fchmod), SCMP_A1(SCMP_CMP_MASKED_EQ, S_ISUID, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
+    return filter;
+}
+
+/* Landlock, which stops a read-only worker's other writes, has no say over these. */
+static scmp_filter_ctx read_only_filter(void) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    add_all(filter, SCMP_ACT_ERRNO(EACCES), (const char *const[]){"fchmod", "utimensat"}, 2);
     return filter;
 }
 
@@ -231,5 +239,6 @@ int main(void) {
     print_filter("native_filter", native_filter(true));
     print_filter("no_spawn_filter", native_filter(false));
     print_filter("worker_filter", worker_filter());
+    print_filter("read_only_filter", read_only_filter());
     return 0;
 }

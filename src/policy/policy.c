@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "policy/settings.h"
 
@@ -95,12 +96,17 @@ static const char *set_switch(hutch_policy *policy, const struct setting *settin
     return NULL;
 }
 
-static const char *set_enforcer(hutch_policy *policy, const char *text) {
+static const char *set_choice(hutch_policy *policy, const struct setting *setting,
+                              const char *text) {
     text = trimmed(&policy->arena, text);
-    if (strcasecmp(text, "auto") != 0 && strcasecmp(text, "namespaces") != 0)
-        return "this version has no such enforcer; write auto or namespaces";
-    policy->enforcer = text;
-    return NULL;
+    for (size_t i = 0; i < COUNT(setting->choices); i++) {
+        if (strcasecmp(text, setting->choices[i]) == 0) {
+            *(const char **)field_of(policy, setting) = setting->choices[i];
+            return NULL;
+        }
+    }
+    return arena_format(&policy->arena, "this version has only %s and %s", setting->choices[0],
+                        setting->choices[1]);
 }
 
 static const char *add_to_list(hutch_policy *policy, const struct setting *setting,
@@ -146,8 +152,8 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return set_quantity(policy, setting, text);
     case SETTING_SWITCH:
         return set_switch(policy, setting, text);
-    case SETTING_ENFORCER:
-        return set_enforcer(policy, text);
+    case SETTING_CHOICE:
+        return set_choice(policy, setting, text);
     case SETTING_ENV:
         return add_variable(policy, setting, text);
     default:

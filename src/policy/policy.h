@@ -16,8 +16,8 @@ struct limits {
 
 struct hutch_policy {
     struct arena arena;
-    const char *work_dir, *cache_dir, *enforcer;
-    text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide;
+    const char *work_dir, *cache_dir, *enforcer, *shell;
+    text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide, tool_dirs, skill_dirs;
     text_list env;   /* NAME=VALUE; a later one wins. */
     text_list files; /* The policy files that were loaded, which guests must not change. */
     struct limits limits;

@@ -69,9 +69,19 @@ static const struct setting settings[] = {
     {{"max_cache_size", "max-cache-size", "SIZE", .initial = "1G",
       .help = "Past this, the compiled Wasm that was used longest ago is removed"},
      QUANTITY(cache_size, size_units, GIBIBYTE, 0, UNLIMITED)},
+    {{"tool_dirs", "tool-dir", "DIR", .initial = "~/.config/hutch/tools", .repeats = true,
+      .help = "A folder of more tools"},
+     FIELD(SETTING_PATHS, tool_dirs)},
+    {{"skill_dirs", "skill-dir", "DIR", .initial = "~/.config/hutch/skills", .repeats = true,
+      .help = "A folder of more skills"},
+     FIELD(SETTING_PATHS, skill_dirs)},
+    {{"shell", "shell", "NAME", .initial = "host", .help = "What runs the bash tool: host or wasm"},
+     FIELD(SETTING_CHOICE, shell),
+     .choices = {"host", "wasm"}},
     {{"enforcer", "enforcer", "NAME", .initial = "auto",
       .help = "What confines the guest: auto or namespaces"},
-     FIELD(SETTING_ENFORCER, enforcer)},
+     FIELD(SETTING_CHOICE, enforcer),
+     .choices = {"auto", "namespaces"}},
 };
 
 const struct setting *setting_at(size_t index) {

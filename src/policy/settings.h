@@ -9,7 +9,7 @@ enum setting_type {
     SETTING_PATHS,
     SETTING_MAPPINGS,
     SETTING_ENV,
-    SETTING_ENFORCER,
+    SETTING_CHOICE,
     SETTING_SWITCH,
     SETTING_QUANTITY,
 };
@@ -20,6 +20,7 @@ struct setting {
     size_t offset; /* In struct hutch_policy. */
     const struct unit_system *units;
     uint64_t initial, least, most;
+    const char *choices[2];
 };
 
 const struct setting *setting_at(size_t index);

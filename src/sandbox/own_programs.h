@@ -5,4 +5,5 @@
 
 #include "hutch.h"
 
+/* Built-in tools and skills are in ../share/hutch from there. */
 hutch_status own_programs_find(char dir[PATH_MAX], hutch_error *err);

@@ -178,6 +178,15 @@ hutch_status guard_own_files(struct view *view, const hutch_policy *policy, cons
         if (own.host)
             guard_add(view, "/", own);
     }
+    const text_list *extensions[] = {&policy->tool_dirs, &policy->skill_dirs};
+    for (size_t i = 0; i < COUNT(extensions); i++) {
+        FOR_EACH (dir, *extensions[i]) {
+            own.host = caller_expand(view, *dir);
+            guard_add(view, view->caller_dir, own);
+        }
+    }
+    own.host = "../share/hutch";
+    guard_add(view, program_dir, own);
     guard_each(view, "/", policy->files.at, policy->files.count,
                (struct guard){.reason = "a policy file", .kind = GUARD_READ_ONLY});
 

@@ -27,7 +27,7 @@ wasmtime_instance_pre_t *instance_prepare(wasm_engine_t *engine, int code,
         error = wasmtime_linker_instantiate_pre(linker, module, &prepared);
     if (error)
         fail_with_error(report, FAILED_MODULE, "it cannot be linked", error,
-                        "Hutch offers only the functions of " WASI_MODULE);
+                        "Hutch offers only " WASI_MODULE " and hutch.replace_file");
     wasmtime_linker_delete(linker);
     wasmtime_module_delete(module);
     return prepared;

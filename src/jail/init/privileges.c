@@ -29,6 +29,9 @@ bool privileges_drop(const struct runner_spec *spec, int *listener) {
         return false;
     if (spec->kind != RUNNER_NATIVE) {
         *listener = -1;
+        if (spec->read_only &&
+            syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &PROGRAM(read_only_filter)) < 0)
+            return false;
         return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &PROGRAM(worker_filter)) == 0;
     }
     struct sock_fprog filter = spec->spawn ? PROGRAM(native_filter) : PROGRAM(no_spawn_filter);

@@ -84,8 +84,8 @@ static _Noreturn void become_worker(const struct runner_spec *spec) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     scheduler_set_slice(0);
     int no_listener;
-    require(landlock_enter(init.divider) && privileges_drop(spec, &no_listener),
-            "confine a worker");
+    int layer = spec->read_only ? landlock_read_only_ruleset(landlock_abi()) : init.divider;
+    require(landlock_enter(layer) && privileges_drop(spec, &no_listener), "confine a worker");
     static char *const argv[] = {"hutch-wasm", NULL}, *const no_env[] = {NULL};
     syscall(SYS_execveat, init.worker, "", argv, no_env, AT_EMPTY_PATH);
     require(false, "run hutch-wasm");

@@ -5,12 +5,13 @@
 enum { MAX_PARAMETERS = 9 };
 
 struct import {
-    const char *name, *parameters;
+    const char *module, *name, *parameters;
     int (*function)(struct wasi *wasi, const wasmtime_val_raw_t *arguments);
 };
 
-#define IMPORT_ROW(name, parameters) {#name, parameters, wasi_##name},
-static const struct import imports[] = {WASI_FUNCTIONS(IMPORT_ROW)};
+#define WASI_ROW(name, parameters) {WASI_MODULE, #name, parameters, wasi_##name},
+#define HUTCH_ROW(name, parameters) {"hutch", #name, parameters, wasi_##name},
+static const struct import imports[] = {WASI_FUNCTIONS(WASI_ROW) HUTCH_FUNCTIONS(HUTCH_ROW)};
 
 /* Without an exported memory, every address is out of bounds. */
 static void find_memory(struct wasi *wasi, wasmtime_caller_t *caller) {
@@ -58,7 +59,7 @@ static wasmtime_error_t *define(wasmtime_linker_t *linker, const struct import *
         wasm_valtype_vec_new(&results, 1, (wasm_valtype_t *[]){wasm_valtype_new(WASM_I32)});
     wasm_functype_t *type = wasm_functype_new(&parameters, &results);
     wasmtime_error_t *error = wasmtime_linker_define_func_unchecked(
-        linker, WASI_MODULE, strlen(WASI_MODULE), import->name, strlen(import->name), type,
+        linker, import->module, strlen(import->module), import->name, strlen(import->name), type,
         enter_host, (void *)import, NULL);
     wasm_functype_delete(type);
     return error;

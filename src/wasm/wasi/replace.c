@@ -1,0 +1,88 @@
+/* hutch.replace_file: preview 1 has no chmod, so a guest cannot replace a file and keep its mode.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "wasm/wasi/places.h"
+
+enum { MAX_LINKS = 40 };
+
+/* Leaves `place` at the name that its links lead to, which may be missing. */
+static int follow_links(struct wasi *wasi, struct place *place) {
+    for (int followed = 0; followed < MAX_LINKS; followed++) {
+        CHECK(place_open_parent(wasi, place));
+        if (strchr(place->name, '/'))
+            return EISDIR;
+        char target[PATH_MAX];
+        ssize_t size = readlinkat(place->folder, place->name, target, sizeof target - 1);
+        if (size < 0)
+            return errno == EINVAL || errno == ENOENT ? 0 : errno;
+        target[size] = '\0';
+        size_t kept = *target == '/' ? 0 : (size_t)(place->name - place->path);
+        if (kept + (size_t)size >= PATH_MAX)
+            return ENAMETOOLONG;
+        stpcpy(place->path + kept, target + (place->dir->is_jail_root ? strspn(target, "/") : 0));
+    }
+    return ELOOP;
+}
+
+/* A file that was granted by itself is a mount, which nothing can be renamed over. Its room is
+ * claimed first, so that a full disk leaves it whole. */
+static int write_in_place(int file, const void *data, size_t size) {
+    CHECK(errno_if(size && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0 &&
+                   errno != EOPNOTSUPP));
+    return errno_if(!file_write_all(file, data, size) || ftruncate(file, (off_t)size) < 0);
+}
+
+/* The new file has no name until it is whole, so a kill leaves no half-written file behind. */
+static int write_beside(const struct place *place, const struct stat *old, const void *data,
+                        size_t size) {
+    char temporary[32], nameless[32];
+    snprintf(temporary, sizeof temporary, ".hutch-%" PRIx64, clock_now());
+    SCOPED(drop_fd) int file = openat(place->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    bool has_name = file < 0 && errno == EOPNOTSUPP;
+    if (has_name)
+        file = openat(place->folder, temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    CHECK(errno_if(file < 0));
+    snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", file);
+    bool replaced = (!old || fchmod(file, old->st_mode & ALLPERMS & ~S_ISUID) == 0) &&
+                    file_write_all(file, data, size) &&
+                    (has_name || linkat(AT_FDCWD, nameless, place->folder, temporary,
+                                        AT_SYMLINK_FOLLOW) == 0) &&
+                    renameat(place->folder, temporary, place->folder, place->name) == 0;
+    int error = errno_if(!replaced);
+    if (error)
+        unlinkat(place->folder, temporary, 0);
+    return error;
+}
+
+static int replace(const struct place *place, const void *data, size_t size) {
+    /* Opening it asks the kernel whether it may be written; a rename would not. */
+    SCOPED(drop_fd) int old =
+        -1;
+    int error = place_open(place, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW, &old);
+    if (error)
+        return error == ENOENT ? write_beside(place, NULL, data, size) : error;
+    struct stat info;
+    struct statx mount;
+    CHECK(errno_if(fstat(old, &info) < 0 || statx(old, "", AT_EMPTY_PATH, 0, &mount) < 0));
+    if (!S_ISREG(info.st_mode))
+        return EINVAL;
+    if (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return write_in_place(old, data, size);
+    return write_beside(place, &info, data, size);
+}
+
+HOST_FUNCTION(replace_file) {
+    PLACE(place);
+    CHECK(place_find(wasi, U32(0), RIGHT_PATH_CREATE_FILE | RIGHT_PATH_RENAME_TARGET, &arguments[1],
+                     &place));
+    const void *data = guest_bytes(wasi, U32(3), U32(4));
+    if (!data)
+        return EFAULT;
+    CHECK(follow_links(wasi, &place));
+    return place_noted(wasi, &place, true, replace(&place, data, U32(4)));
+}

@@ -1,0 +1,49 @@
+"""Runs every test that takes `hutch` as root, as an ordinary user, and under the sanitizers."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ORDINARY_USER, Hutch
+
+IS_ROOT = os.geteuid() == 0
+
+
+@pytest.fixture(scope="session")
+def installs():
+    """Copies of both builds that any user can reach, wherever the checkout is."""
+    with tempfile.TemporaryDirectory(prefix="hutch-builds-") as folder:
+        os.chmod(folder, 0o755)
+        for name, build in (("plain", BUILD), ("sanitized", BUILD / "sanitized")):
+            for source in (build / "bin", build / "lib", build / "tools", BUILD / "share"):
+                if source.exists():
+                    shutil.copytree(source, Path(folder, name, source.name), symlinks=True)
+        shutil.copy(BUILD / "tools/probe.wasm", folder)
+        yield Path(folder)
+
+
+@pytest.fixture(params=["root", "user", "sanitized"])
+def hutch(request, installs):
+    if request.param == "root" and not IS_ROOT:
+        pytest.skip("run the tests as root to cover root too")
+    user = ORDINARY_USER if IS_ROOT and request.param != "root" else None
+    install = installs / ("sanitized" if request.param == "sanitized" else "plain")
+    # Not under /tmp, where a refused write would land in the sandbox's private /tmp.
+    scratch = Path(tempfile.mkdtemp(prefix="hutch-test-", dir="/var/tmp")).resolve()
+    harness = Hutch(install, scratch, user)
+    yield harness
+    harness.clean_up()
+
+
+def pytest_collection_modifyitems(items):
+    """Leaves out the variants that a test's markers rule out, so that a skip means something."""
+
+    def is_wanted(item):
+        variant = getattr(item, "callspec", None) and item.callspec.params.get("hutch")
+        if variant and item.get_closest_marker("once"):
+            return variant == "user"
+        return variant != "sanitized" or not item.get_closest_marker("unsanitized")
+
+    items[:] = filter(is_wanted, items)

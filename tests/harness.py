@@ -1,0 +1,124 @@
+"""Drives the built `hutch` in a scratch home, as the user that a test is run for."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+ORDINARY_USER = 65534
+SECRET = "dummy-secret-3f9a"
+PATIENCE = 120  # Seconds until a hung command fails its test.
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 20
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"still waiting until {what}"
+        time.sleep(0.005)
+    return outcome
+
+
+def write(path, content, mode=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    if mode is not None:
+        path.chmod(mode)
+    return path
+
+
+class Hutch:
+    """`work` is the current directory, and `outside` holds a secret that nothing grants."""
+
+    def __init__(self, install, scratch, user):
+        self.install, self.scratch, self.user = install, scratch, user
+        self.program = install / "bin/hutch"
+        self.probe = install.parent / "probe.wasm"
+        self.home, self.work, self.outside = (
+            scratch / name for name in ("home", "work", "outside")
+        )
+        self.work.mkdir()
+        self.secret = write(self.outside / "secret.txt", SECRET)
+        write(
+            self.home / ".gitconfig",
+            "[user]\nname = Test User\nemail = user@a.test\n[init]\ndefaultBranch = trunk\n",
+        )
+        self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "HOST_TOKEN": SECRET}
+        self.hands_over = True
+        self.started = []
+
+    def hand_over(self):
+        """Gives the test's files to its user."""
+        if self.user and self.hands_over:
+            subprocess.run(
+                ["chown", "-hR", f"{self.user}:{self.user}", self.scratch],
+                capture_output=True,
+                check=False,
+            )
+
+    def start(self, argv, **options):
+        """Starts any program of the host."""
+        self.hand_over()
+        if self.user:
+            options |= {"user": self.user, "group": self.user, "extra_groups": []}
+        defaults = {"cwd": self.work, "env": self.env} | dict.fromkeys(
+            ("stdin", "stdout", "stderr"), subprocess.PIPE
+        )
+        process = subprocess.Popen(list(map(os.fspath, argv)), **defaults | options)
+        self.started.append(process)
+        return process
+
+    def host(self, *argv, stdin="", check=True, **options):
+        """Runs any program of the host. `stdin` is a text or bytes; the output comes back as text."""
+        process = self.start(argv, **options)
+        streams = process.communicate(
+            stdin if isinstance(stdin, bytes) else stdin.encode(), PATIENCE
+        )
+        stdout, stderr = ((stream or b"").decode(errors="surrogateescape") for stream in streams)
+        assert not check or process.returncode == 0, stderr
+        return subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)
+
+    def cli(self, *words, **options):
+        return self.host(self.program, *words, check=False, **options)
+
+    def run(self, *argv, flags=(), work_dir=".", **options):
+        """`hutch run --json`, with the result's fields as attributes."""
+        flags = [*(["--work-dir", work_dir] if work_dir else []), *flags]
+        done = self.cli("run", "--json", *flags, "--", *argv, **options)
+        assert done.stdout, done.stderr
+        result = json.loads(done.stdout, object_hook=lambda fields: SimpleNamespace(**fields))
+        assert done.returncode == result.exit_code, done
+        return result
+
+    def sh(self, script, *flags, **options):
+        return self.run("bash", "-c", script, flags=flags, **options)
+
+    def python(self, code, *flags, **options):
+        return self.run("python3", "-c", code, flags=flags, **options)
+
+    def ok(self, script, *flags, **options):
+        """The output of a script that must succeed."""
+        result = self.sh(script, *flags, **options)
+        assert result.exit_code == 0, result
+        return result.stdout
+
+    def tool(self, name, flags=(), **parameters):
+        """`hutch tool --json`, as a dictionary."""
+        done = self.cli(
+            "tool", "--json", "--work-dir", ".", *flags, name, stdin=json.dumps(parameters)
+        )
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def clean_up(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+            for stream in (process.stdin, process.stdout, process.stderr):
+                if stream:
+                    stream.close()
+        subprocess.run(["chmod", "-R", "u+rwx", self.scratch], capture_output=True, check=False)
+        subprocess.run(["rm", "-rf", self.scratch], check=True)
