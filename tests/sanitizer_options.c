@@ -1,7 +1,7 @@
 /* Linked into each program of the sanitized build, since init and workers get no environment. */
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
-const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
 
 /* The leak check needs ptrace, which a jail refuses; the C API's tests turn it back on. Wasmtime
  * needs the fault signals, and a quarantine would count against the memory limit. */
