@@ -30,6 +30,7 @@ wasm: native
 	@deps/setup engine $(if $(wildcard deps/javascript),javascript)
 	$(call build,build/host,$(HOST),hutch-wasm)
 	$(call build,build/guests,-S guests --toolchain $(CURDIR)/deps/wasi.cmake)
+	@build/bin/hutch tool --precompile || echo "The built-in tools will be compiled on first use instead."
 
 sanitized: wasm
 	@deps/setup test

@@ -249,6 +249,9 @@ HUTCH_API void hutch_toolbox_close(hutch_toolbox *toolbox);
 /* Returns NULL past the last. The order is stable. */
 HUTCH_API const hutch_tool *hutch_toolbox_tool_at(const hutch_toolbox *toolbox, size_t index);
 HUTCH_API const hutch_skills *hutch_toolbox_skills(const hutch_toolbox *toolbox);
+/* Compiles the built-in tools into the installation, so that no first call waits. For builds and
+ * installers; it needs write access there. */
+HUTCH_API hutch_status hutch_toolbox_precompile(hutch_toolbox *toolbox, hutch_error *err);
 /* Tells a model what the policy allows. */
 HUTCH_API const char *hutch_toolbox_instructions(const hutch_toolbox *toolbox);
 

@@ -30,6 +30,38 @@ def write(path, content, mode=None):
     return path
 
 
+def parse_result(text):
+    return json.loads(text, object_hook=lambda fields: SimpleNamespace(**fields))
+
+
+def remedies(result):
+    return [denial.remedy for denial in result.denials]
+
+
+class LiveSandbox:
+    """A sandbox that stays open through the C API."""
+
+    def __init__(self, hutch, policy):
+        self.process = hutch.start([hutch.install / "tools/live_sandbox", json.dumps(policy)])
+        assert self.process.stdout.readline() == b"open\n", self.process.stderr.read()
+
+    def begin(self, *argv):
+        self.process.stdin.write(json.dumps(list(map(os.fspath, argv))).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def next_result(self):
+        line = self.process.stdout.readline()
+        assert line, self.process.stderr.read()
+        return parse_result(line)
+
+    def run(self, *argv):
+        self.begin(*argv)
+        return self.next_result()
+
+    def sh(self, script):
+        return self.run("bash", "-c", script)
+
+
 class Hutch:
     """`work` is the current directory, and `outside` holds a secret that nothing grants."""
 
@@ -89,7 +121,7 @@ class Hutch:
         flags = [*(["--work-dir", work_dir] if work_dir else []), *flags]
         done = self.cli("run", "--json", *flags, "--", *argv, **options)
         assert done.stdout, done.stderr
-        result = json.loads(done.stdout, object_hook=lambda fields: SimpleNamespace(**fields))
+        result = parse_result(done.stdout)
         assert done.returncode == result.exit_code, done
         return result
 
@@ -104,6 +136,13 @@ class Hutch:
         result = self.sh(script, *flags, **options)
         assert result.exit_code == 0, result
         return result.stdout
+
+    def live(self, **policy):
+        return LiveSandbox(self, {"work_dir": "."} | policy)
+
+    def wat(self, text, *flags, **options):
+        """Runs a module in Wasm's text format."""
+        return self.run(write(self.scratch / "module.wat", text), flags=flags, **options)
 
     def tool(self, name, flags=(), **parameters):
         """`hutch tool --json`, as a dictionary."""

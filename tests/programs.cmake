@@ -20,3 +20,7 @@ foreach(kind unit api)
     endif()
   endforeach()
 endforeach()
+
+add_executable(live_sandbox EXCLUDE_FROM_ALL tests/live_sandbox.c)
+target_link_libraries(live_sandbox libhutch yyjson)
+add_dependencies(test-programs live_sandbox)

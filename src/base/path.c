@@ -16,6 +16,11 @@ const char *path_join(struct arena *arena, const char *folder, const char *name)
     return joined;
 }
 
+const char *path_expand_home(struct arena *arena, const char *home, const char *path) {
+    const char *below = path_below("~", path);
+    return home && below ? path_join(arena, home, below + strspn(below, "/")) : path;
+}
+
 const char *path_tidy(struct arena *arena, const char *absolute) {
     char *tidy = arena_take(arena, strlen(absolute) + 2);
     if (!tidy)

@@ -5,6 +5,8 @@
 
 /* `name` under `folder`, or `name` itself if it is absolute. */
 const char *path_join(struct arena *arena, const char *folder, const char *name);
+/* Replaces a leading "~" with `home`, unless that is NULL. */
+const char *path_expand_home(struct arena *arena, const char *home, const char *path);
 /* An absolute path without ".", "..", doubled or trailing slashes. */
 const char *path_tidy(struct arena *arena, const char *absolute);
 const char *path_parent(struct arena *arena, const char *tidy);

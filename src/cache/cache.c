@@ -64,7 +64,7 @@ int cache_seal(const void *code, size_t size) {
 /* In a shared folder, another user could plant a file, or a link to one that a guest wrote. */
 static bool is_our_entry(const struct stat *info) {
     return S_ISREG(info->st_mode) && info->st_uid == geteuid() && info->st_nlink == 1 &&
-           !(info->st_mode & (S_IWGRP | S_IWOTH)) && info->st_size > CHECKSUM_SIZE;
+           !(info->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 static bool matches_checksum(int copy, size_t size, const uint8_t *checksum,
@@ -77,12 +77,17 @@ static bool matches_checksum(int copy, size_t size, const uint8_t *checksum,
     return matches;
 }
 
-int cache_load(const char *dir, const struct cache_key *key) {
-    SCOPED(drop_fd) int folder = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+static int open_dir(const struct cache *cache) {
+    return cache->dir ? open(cache->dir, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+}
+
+int cache_load(const struct cache *cache, const struct cache_key *key) {
+    SCOPED(drop_fd) int folder = open_dir(cache);
     SCOPED(drop_fd) int entry =
         openat(folder, name_of(key).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat info;
-    if (entry < 0 || fstat(entry, &info) < 0 || !is_our_entry(&info))
+    if (entry < 0 || fstat(entry, &info) < 0 || info.st_size <= CHECKSUM_SIZE ||
+        !(cache->installed || is_our_entry(&info)))
         return -1;
     size_t size = (size_t)info.st_size - CHECKSUM_SIZE;
     uint8_t checksum[CHECKSUM_SIZE];
@@ -91,7 +96,7 @@ int cache_load(const char *dir, const struct cache_key *key) {
         read(entry, checksum, sizeof checksum) != sizeof checksum ||
         fcntl(copy, F_ADD_SEALS, ALL_SEALS) < 0 || !matches_checksum(copy, size, checksum, key))
         return -1;
-    if (time(NULL) - info.st_mtim.tv_sec > SECONDS_BETWEEN_TOUCHES)
+    if (!cache->installed && time(NULL) - info.st_mtim.tv_sec > SECONDS_BETWEEN_TOUCHES)
         futimens(entry, NULL);
     return take_fd(&copy);
 }
@@ -128,20 +133,24 @@ static void evict(const char *dir, uint64_t max_size) {
 }
 
 /* The file has no name until it is whole, so a kill leaves nothing behind. */
-void cache_store(const char *dir, const struct cache_key *key, const void *code, size_t size,
-                 uint64_t max_size) {
-    if (size + CHECKSUM_SIZE > max_size || !file_make_dirs(AT_FDCWD, dir, 0700))
-        return;
-    SCOPED(drop_fd) int folder = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    SCOPED(drop_fd) int entry = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+bool cache_store(const struct cache *cache, const struct cache_key *key, const void *code,
+                 size_t size) {
+    if (!cache->dir || size + CHECKSUM_SIZE > cache->max_size ||
+        !file_make_dirs(AT_FDCWD, cache->dir, cache->installed ? 0755 : 0700))
+        return false;
+    SCOPED(drop_fd) int folder = open_dir(cache);
+    SCOPED(drop_fd) int entry =
+        openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, cache->installed ? 0644 : 0600);
     uint8_t checksum[CHECKSUM_SIZE];
     crypto_onetimeauth_poly1305(checksum, code, size, key->bytes);
     if (entry < 0 || !file_write_all(entry, code, size) ||
         !file_write_all(entry, checksum, sizeof checksum))
-        return;
+        return false;
     char nameless[32];
     snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", entry);
     unlinkat(folder, name_of(key).text, 0);
-    if (linkat(AT_FDCWD, nameless, folder, name_of(key).text, AT_SYMLINK_FOLLOW) == 0)
-        evict(dir, max_size);
+    if (linkat(AT_FDCWD, nameless, folder, name_of(key).text, AT_SYMLINK_FOLLOW) < 0)
+        return false;
+    evict(cache->dir, cache->max_size);
+    return true;
 }

@@ -11,9 +11,8 @@ struct command {
     int (*run)(const struct options *options); /* Returns the code to exit with. */
 };
 
-extern const struct command run_command, check_command;
-extern const struct command tool_command __attribute__((weak)), skill_command __attribute__((weak)),
-    mcp_command __attribute__((weak));
+extern const struct command run_command, check_command, tool_command, skill_command;
+extern const struct command mcp_command __attribute__((weak));
 
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);

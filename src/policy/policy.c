@@ -26,6 +26,20 @@ static bool is_limit(const struct setting *setting) {
     return setting->type == SETTING_QUANTITY || setting->type == SETTING_SWITCH;
 }
 
+struct limits limits_none(void) {
+    struct limits limits;
+    memset(&limits, 0xff, sizeof limits);
+    return limits;
+}
+
+void limits_lower(struct limits *limits, const struct limits *ceiling) {
+    struct limits highest = *ceiling;
+    const struct setting *setting;
+    for (size_t i = 0; (setting = setting_at(i)); i++)
+        if (is_limit(setting) && *limit_of(&highest, setting) < *limit_of(limits, setting))
+            *limit_of(limits, setting) = *limit_of(&highest, setting);
+}
+
 hutch_policy *hutch_policy_new(void) {
     hutch_policy *policy = calloc(1, sizeof *policy);
     const struct setting *setting;

@@ -14,6 +14,9 @@ struct limits {
     uint64_t spawn; /* 0 or 1 */
 };
 
+struct limits limits_none(void);
+void limits_lower(struct limits *limits, const struct limits *ceiling);
+
 struct hutch_policy {
     struct arena arena;
     const char *work_dir, *cache_dir, *enforcer, *shell;

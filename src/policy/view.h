@@ -5,6 +5,8 @@
 
 #include "base/arena.h"
 
+/* Built-in tools and skills, from the folder of Hutch's programs. */
+#define SHARE_DIR "../share/hutch"
 #define PRIVATE_HOME "/hutch-home"
 #define PRIVATE_WORK_DIR "/hutch-work"
 
@@ -50,8 +52,8 @@ struct view {
     LIST(struct grant) grants; /* Ordered by guest path. */
     LIST(struct guard) guards; /* Ordered by host path. */
     LIST(struct made_file) made;
-    const char *work_dir;  /* The same path inside and out; NULL if it is private. */
-    const char *cache_dir; /* NULL if the caller has no home. */
+    const char *work_dir;               /* The same path inside and out; NULL if it is private. */
+    const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
     const char *caller_dir, *caller_home, *caller_path;
 };
 

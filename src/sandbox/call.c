@@ -20,6 +20,7 @@ hutch_status hutch_call_new(const char *const *argv, hutch_call **out, hutch_err
     call->near_end = ends[0];
     call->far_end = ends[1];
     call->plumbing.input_fd = -1;
+    call->module.ceiling = limits_none();
     struct arena *arena = &call->overlay.arena;
     for (; *argv; argv++)
         LIST_ADD(arena, &call->argv, arena_text(arena, *argv));

@@ -18,10 +18,24 @@ struct plumbing {
     struct termios modes;
 };
 
+enum file_access { FILES_WRITE, FILES_READ, FILES_NONE };
+
+/* What a toolbox adds to a call. */
+struct module_call {
+    const char *path; /* A Wasm file of the host, to run in place of argv[0]; or NULL. */
+    /* Set for Hutch's own modules, which come precompiled and see the jail as native code does. */
+    const char *built_in_cache;
+    enum file_access files;
+    struct limits ceiling; /* Lowers those of the sandbox's limits that are higher. */
+};
+
 struct hutch_call {
     hutch_policy overlay; /* Its arena holds `argv` too. */
     text_list argv;
     struct plumbing plumbing;
+    struct module_call module;
+    uint64_t max_capture;            /* In place of max_output, unless it is zero. */
+    const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */
     /* Init gets the far end for each run. The pair lasts as long as the call, so that a signal
      * handler can write to it at any moment. */
     int near_end, far_end;

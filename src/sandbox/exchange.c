@@ -200,13 +200,17 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
     if (!open_streams(&streams, sandbox, plumbing, fds + 1))
         return error_set(err, HUTCH_SYSTEM,
                          "cannot open the call's streams: %m; run fewer at once");
-    TRY(send_request(sandbox, request, fds, COUNT(fds) - (module < 0), err));
 
     struct pump pump = {exchange, plumbing, &streams};
     SCOPED(feeder_finish) struct feeder feeder = {.sink = -1, .source = -1, .file = -1};
     if (streams.input >= 0)
         feeder = feeder_start(plumbing, streams.guest[CALL_STDIN], take_fd(&streams.input),
                               sandbox->null_device);
+    /* Input that fits the pipe is all there, and ended, before the guest looks. */
+    if (feeder.pending_size)
+        feeder_step(&feeder);
+    feeder_wait(&feeder, &(int){0});
+    TRY(send_request(sandbox, request, fds, COUNT(fds) - (module < 0), err));
     if (!pump_until_report(&pump, &feeder, call->near_end, sandbox->jail.process))
         return jail_explain_end(&sandbox->jail, err);
 

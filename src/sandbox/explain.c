@@ -54,13 +54,14 @@ static void deny_relative(const struct view *view, const char *word, struct resu
         deny_if_refused(view, host, false, result);
 }
 
-static void explain_word(const hutch_sandbox *sandbox, const char *word, bool write_failed,
-                         struct result *result) {
+/* `dir` is where a tool's relative paths start, or NULL for a command line of the caller's. */
+static void explain_word(const hutch_sandbox *sandbox, const char *dir, const char *word,
+                         bool write_failed, struct result *result) {
     const struct view *view = &sandbox->view;
     struct arena *arena = &result->arena;
-    const char *guest = path_join(arena, sandbox_current_dir(sandbox), word);
+    const char *guest = path_join(arena, dir ? dir : sandbox_current_dir(sandbox), word);
     bool inside = is_in_jail(sandbox, guest);
-    if (*word != '/' && !inside)
+    if (*word != '/' && !inside && !dir)
         deny_relative(view, word, result);
 
     const char *host = host_path_of(view, arena, guest), *folder = path_parent(arena, host);
@@ -76,16 +77,19 @@ static void explain_word(const hutch_sandbox *sandbox, const char *word, bool wr
     }
 }
 
-void explain_arguments(const hutch_sandbox *sandbox, const text_list *argv, struct result *result) {
+void explain_arguments(const hutch_sandbox *sandbox, const hutch_call *call,
+                       struct result *result) {
     static const char separators[] = " \t\n'\"=,;:()<>|&`";
     const char *last_words = result->exchange.last_words;
     bool write_failed =
         strcasestr(last_words, "read-only file system") || strcasestr(last_words, "resource busy");
+    const char *script[] = {"", call->script};
+    const text_list *argv = call->script ? &(text_list){script, 2, 2} : &call->argv;
     size_t words = 0;
     for (size_t i = 1; i < argv->count && words++ < MAX_WORDS; i++) {
         const char *at = argv->at[i];
         if (*at && strlen(at) < PATH_MAX)
-            explain_word(sandbox, at, write_failed, result);
+            explain_word(sandbox, call->script_dir, at, write_failed, result);
         /* Paths within a script or an option. */
         if (!strpbrk(at, separators))
             continue;
@@ -94,9 +98,38 @@ void explain_arguments(const hutch_sandbox *sandbox, const text_list *argv, stru
             const char *word = arena_slice(&result->arena, at, length < PATH_MAX ? length : 0);
             at += length;
             if (strpbrk(word, "/.") && words++)
-                explain_word(sandbox, word, write_failed, result);
+                explain_word(sandbox, call->script_dir, word, write_failed, result);
         }
     }
+}
+
+void explain_path(const hutch_sandbox *sandbox, const char *path, hutch_result *result) {
+    explain_word(sandbox, sandbox_current_dir(sandbox), path, false, (struct result *)result);
+}
+
+static bool leads_to_grant(const struct view *view, const char *dir) {
+    FOR_EACH (grant, view->grants)
+        if (path_below(dir, grant->guest))
+            return true;
+    return false;
+}
+
+bool explain_is_misplaced(const hutch_sandbox *sandbox, struct arena *arena, const char *path,
+                          hutch_denial *denial) {
+    const struct view *view = &sandbox->view;
+    path = path_tidy(arena, path_join(arena, sandbox_current_dir(sandbox), path));
+    if (!path_below("/tmp", path) || view_grant_at(view, path) || is_in_jail(sandbox, path))
+        return false;
+    const char *folder = path_parent(arena, path);
+    while (*folder && !is_on_host(folder) && !is_in_jail(sandbox, folder))
+        folder = path_parent(arena, folder);
+    if (text_equal(folder, "/tmp") ||
+        (is_in_jail(sandbox, folder) && !leads_to_grant(view, folder)))
+        return false;
+    struct verdict verdict =
+        survey_judge(view, arena, file_resolve(arena, "/", folder, NULL), true);
+    *denial = (hutch_denial){"write", text_printable(arena, path), verdict.reason, verdict.remedy};
+    return !verdict.allowed;
 }
 
 static void explain_wasm_refusal(const struct view *view, const text_list *preopens,

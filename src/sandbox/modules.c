@@ -13,6 +13,7 @@
 
 #define MAX_MODULE_SIZE (512 * MEBIBYTE)
 #define MAX_CODE_SIZE (2 * GIBIBYTE - MEBIBYTE)
+#define INSTALLED_CACHE_SIZE (128 * MEBIBYTE)
 #define COMPILE_MEMORY (4 * GIBIBYTE)
 #define COMPILE_TIME (300 * SECOND)
 
@@ -115,7 +116,8 @@ static void explain_compile(const struct exchange *exchange, const struct limits
 
 static hutch_status build(const hutch_sandbox *sandbox, hutch_call *call,
                           const struct limits *limits, const struct buffer *source,
-                          struct module *module, struct result *result, hutch_error *err) {
+                          const struct cache *cache, struct module *module, struct result *result,
+                          hutch_error *err) {
     SCOPED(exchange_free) struct exchange exchange = exchange_new(MAX_CODE_SIZE);
     TRY(compile(sandbox, call, limits, source, &exchange, err));
     if (exchange.report.outcome != HUTCH_EXITED || capture_is_cut(&exchange.streams[0])) {
@@ -126,9 +128,7 @@ static hutch_status build(const hutch_sandbox *sandbox, hutch_call *call,
     module->code = cache_seal(code->data, code->length);
     if (module->code < 0)
         return error_set(err, HUTCH_SYSTEM, "cannot keep the compiled module: %m");
-    if (sandbox->view.cache_dir)
-        cache_store(sandbox->view.cache_dir, &module->key, code->data, code->length,
-                    limits->cache_size);
+    cache_store(cache, &module->key, code->data, code->length);
     return HUTCH_OK;
 }
 
@@ -153,11 +153,44 @@ hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct 
     out->key = cache_key_of(source.data, source.length, metered);
     if (!rebuild)
         recall(&sandbox->modules, out, true);
-    if (out->code < 0 && !rebuild && sandbox->view.cache_dir)
-        out->code = cache_load(sandbox->view.cache_dir, &out->key);
+    /* The user's cache comes first: it holds what was rebuilt for this processor. */
+    struct cache caches[] = {{sandbox->view.cache_dir, limits->cache_size},
+                             {call->module.built_in_cache, .installed = true}};
+    for (size_t i = 0; i < COUNT(caches) && out->code < 0 && !rebuild; i++)
+        out->code = cache_load(&caches[i], &out->key);
     if (out->code < 0)
-        TRY(build(sandbox, call, limits, &source, out, result, err));
+        TRY(build(sandbox, call, limits, &source, caches, out, result, err));
     if (out->code >= 0)
         remember(&sandbox->modules, *out);
+    return HUTCH_OK;
+}
+
+static void free_call(hutch_call **call) {
+    hutch_call_free(*call);
+}
+
+hutch_status modules_precompile(const hutch_sandbox *sandbox, const char *path,
+                                const char *cache_dir, hutch_error *err) {
+    SCOPED(buffer_free) struct buffer source = {.limit = MAX_MODULE_SIZE};
+    SCOPED(drop_fd) int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0 || !file_read_all(file, &source))
+        return error_set(err, HUTCH_SYSTEM, "cannot read %s: %m", path);
+    struct cache cache = {cache_dir, INSTALLED_CACHE_SIZE, .installed = true};
+    struct cache_key key = cache_key_of(source.data, source.length, false);
+    SCOPED(drop_fd) int known = cache_load(&cache, &key);
+    if (known >= 0)
+        return HUTCH_OK;
+    SCOPED(free_call) hutch_call *call = NULL;
+    SCOPED(exchange_free) struct exchange exchange = exchange_new(MAX_CODE_SIZE);
+    struct limits limits = limits_none();
+    limits.stack = MEBIBYTE;
+    TRY(hutch_call_new((const char *const[]){path, NULL}, &call, err));
+    TRY(compile(sandbox, call, &limits, &source, &exchange, err));
+    const struct buffer *code = &exchange.streams[0].kept;
+    if (exchange.report.outcome != HUTCH_EXITED)
+        return error_set(err, HUTCH_SYSTEM, "cannot compile %s; 'hutch run' on it says why", path);
+    if (!cache_store(&cache, &key, code->data, code->length))
+        return error_set(err, HUTCH_SYSTEM, "cannot write to %s: %m; run this as its owner",
+                         cache_dir);
     return HUTCH_OK;
 }

@@ -36,3 +36,6 @@ void modules_free(struct modules *modules);
 hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct limits *limits,
                          const struct program *program, bool rebuild, struct module *out,
                          struct result *result, hutch_error *err);
+/* Compiles one of Hutch's own modules into the installation's cache, unless it is there. */
+hutch_status modules_precompile(const hutch_sandbox *sandbox, const char *path,
+                                const char *cache_dir, hutch_error *err);

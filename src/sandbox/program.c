@@ -111,3 +111,13 @@ bool program_find(const hutch_sandbox *sandbox, const char *name, const char *gu
     take_if_module(&fd, path, program);
     return true;
 }
+
+bool program_open_module(const char *path, struct program *program, struct result *result) {
+    *program = (struct program){.module = -1};
+    errno = ENOEXEC;
+    SCOPED(drop_fd) int fd = open(path, PEEK_FLAGS);
+    if (take_if_module(&fd, path, program))
+        return true;
+    result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot open the module %s: %m", path);
+    return false;
+}

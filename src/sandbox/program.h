@@ -15,3 +15,5 @@ struct program {
 bool program_find(const hutch_sandbox *sandbox, const char *name, const char *guest_path,
                   struct program *program, struct result *result);
 bool program_has_wasm_name(const char *name);
+/* For a module that Hutch itself names, by its path on the host. */
+bool program_open_module(const char *path, struct program *program, struct result *result);

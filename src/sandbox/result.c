@@ -34,6 +34,8 @@ void result_deny(struct result *result, hutch_denial denial) {
             return;
     if (result->denials.count < MAX_DENIALS)
         LIST_ADD(&result->arena, &result->denials, denial);
+    result->shown.denials = result->denials.at;
+    result->shown.denial_count = result->denials.count;
 }
 
 void result_notice(struct result *result, const char *text) {
@@ -138,8 +140,6 @@ void result_seal(struct result *result, bool streamed) {
     shown->out = output_of(&streams[0]);
     shown->err = output_of(&streams[1]);
     shown->truncated = !streamed && (capture_is_cut(&streams[0]) || capture_is_cut(&streams[1]));
-    shown->denials = result->denials.at;
-    shown->denial_count = result->denials.count;
     shown->notices = result->notices.at;
     shown->notice_count = result->notices.count;
     message_free(&result->exchange.reply);

@@ -1,7 +1,5 @@
 /* Writes a result as JSON. */
-#include <yyjson.h>
-
-#include "hutch.h"
+#include "sandbox/result_json.h"
 
 static const char *const status_names[] = {
     [HUTCH_EXITED] = "exited",   [HUTCH_SIGNALED] = "signaled", [HUTCH_TRAPPED] = "trapped",
@@ -9,6 +7,16 @@ static const char *const status_names[] = {
     [HUTCH_FUEL] = "fuel",       [HUTCH_STACK] = "stack",       [HUTCH_CANCELLED] = "cancelled",
     [HUTCH_ERROR] = "error",
 };
+
+const char *result_status_name(hutch_outcome status) {
+    return status_names[status];
+}
+
+bool result_json_add_status(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
+    return yyjson_mut_obj_add_str(doc, root, "status", result_status_name(result->status)) &&
+           yyjson_mut_obj_add_int(doc, root, "exit_code", result->exit_code) &&
+           (!result->message || yyjson_mut_obj_add_str(doc, root, "message", result->message));
+}
 
 static double to_microseconds(double milliseconds) {
     return (double)(uint64_t)(milliseconds * 1000) / 1000;
@@ -34,8 +42,8 @@ static bool add_isolation(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch
     return added && list;
 }
 
-static bool add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
-                             const hutch_result *result) {
+bool result_json_add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
+                                  const hutch_result *result) {
     yyjson_mut_val *denials = yyjson_mut_obj_add_arr(doc, root, "denials");
     yyjson_mut_val *notices = yyjson_mut_obj_add_arr(doc, root, "notices");
     bool added = denials && notices;
@@ -64,13 +72,10 @@ char *hutch_result_json(const hutch_result *result) {
     yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *root = yyjson_mut_obj(doc);
     bool built =
-        yyjson_mut_obj_add_str(doc, root, "status", status_names[result->status]) &&
-        yyjson_mut_obj_add_int(doc, root, "exit_code", result->exit_code) &&
-        (!result->message || yyjson_mut_obj_add_str(doc, root, "message", result->message)) &&
-        add_output(doc, root, result) &&
+        result_json_add_status(doc, root, result) && add_output(doc, root, result) &&
         yyjson_mut_obj_add_real(doc, root, "duration_ms", to_microseconds(result->duration_ms)) &&
-        add_isolation(doc, root, &result->isolation) && add_explanations(doc, root, result) &&
-        add_usage(doc, root, result);
+        add_isolation(doc, root, &result->isolation) &&
+        result_json_add_explanations(doc, root, result) && add_usage(doc, root, result);
     /* Together, these two flags turn each invalid byte into U+FFFD. */
     yyjson_write_flag flags = YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE;
     char *json = built ? yyjson_mut_val_write(root, flags, NULL) : NULL;

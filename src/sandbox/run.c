@@ -52,6 +52,24 @@ static uint64_t linear_memory_limit(const struct limits *limits) {
     return limits->memory == UNLIMITED ? UNLIMITED : limits->memory - worker;
 }
 
+static void hand_over_files(struct run *run) {
+    struct result *result = run->result;
+    struct call_header *header = &run->request.header;
+    const struct module_call *own = &run->call->module;
+    header->runner.read_only = own->files != FILES_WRITE;
+    header->sees_jail = own->built_in_cache != NULL;
+    if (header->sees_jail) {
+        LIST_ADD(&result->arena, &run->request.preopens, "/");
+        LIST_ADD(&result->arena, &run->request.preopens, "/");
+        const char *start =
+            run->call->script_dir ? run->call->script_dir : sandbox_current_dir(run->sandbox);
+        const char *variable = arena_format(&result->arena, "PWD=%s", start);
+        environment_merge(&result->arena, &run->request.env, &(text_list){&variable, 1, 1});
+    } else if (own->files != FILES_NONE) {
+        run->request.preopens = preopens_list(run->sandbox, &result->arena);
+    }
+}
+
 static hutch_status run_wasm(struct run *run, const struct program *program, hutch_error *err) {
     struct result *result = run->result;
     result->shown.isolation.wasm = true;
@@ -65,8 +83,8 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
     header->runner = sandbox_runner_for(RUNNER_WASM, &run->limits);
     header->fuel = run->limits.fuel;
     header->memory = linear_memory_limit(&run->limits);
-    run->request.env = environment_of(run, false);
-    run->request.preopens = preopens_list(run->sandbox, &result->arena);
+    run->request.env = environment_of(run, run->call->module.built_in_cache != NULL);
+    hand_over_files(run);
 
     /* A cache that machines share may hold code for another processor. */
     const struct call_report *report = &result->exchange.report;
@@ -87,9 +105,19 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
     return HUTCH_OK;
 }
 
+static hutch_status run_native(struct run *run, const struct program *program, hutch_error *err) {
+    run->request.program = program->path;
+    TRY(exchange(run, -1, err));
+    conclude(run);
+    return HUTCH_OK;
+}
+
 static hutch_status run_call(struct run *run, hutch_error *err) {
-    TRY(policy_narrow(&run->limits, &run->call->overlay, err));
-    run->result->exchange = exchange_new(run->limits.output);
+    const hutch_call *call = run->call;
+    TRY(policy_narrow(&run->limits, &call->overlay, err));
+    limits_lower(&run->limits, &call->module.ceiling);
+    run->result->exchange =
+        exchange_new(call->max_capture ? call->max_capture : run->limits.output);
     run->request = (struct request){
         .header = {.runner = sandbox_runner_for(RUNNER_NATIVE, &run->limits),
                    .cpu_time = run->limits.cpu_time,
@@ -100,18 +128,17 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
     };
     const char *guest_path = environment_get(&run->request.env, "PATH");
     struct program program;
-    if (program_find(run->sandbox, run->call->argv.at[0], guest_path ? guest_path : "", &program,
-                     run->result)) {
+    if (call->module.path ? program_open_module(call->module.path, &program, run->result)
+                          : program_find(run->sandbox, call->argv.at[0],
+                                         guest_path ? guest_path : "", &program, run->result)) {
         SCOPED(drop_fd) int module = program.module;
-        if (module >= 0)
+        if (module >= 0 && !call->script)
             return run_wasm(run, &program, err);
-        run->request.program = program.path;
-        TRY(exchange(run, -1, err));
-        conclude(run);
+        TRY(module >= 0 ? run_wasm(run, &program, err) : run_native(run, &program, err));
     }
     const hutch_result *shown = &run->result->shown;
     if (shown->exit_code && (shown->status == HUTCH_EXITED || shown->status == HUTCH_ERROR))
-        explain_arguments(run->sandbox, &run->call->argv, run->result);
+        explain_arguments(run->sandbox, call, run->result);
     return HUTCH_OK;
 }
 

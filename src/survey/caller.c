@@ -12,9 +12,7 @@
 enum { OVERFLOW_ID = 65534 };
 
 const char *caller_expand(struct view *view, const char *path) {
-    if (!view->caller_home || !path_below("~", path))
-        return path;
-    return path_join(&view->arena, view->caller_home, path_below("~", path));
+    return path_expand_home(&view->arena, view->caller_home, path);
 }
 
 const char *caller_xdg_dir(struct view *view, const char *variable, const char *below_home) {

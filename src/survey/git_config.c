@@ -129,9 +129,7 @@ void git_config_read(struct arena *arena, struct git_config *config, const char 
 
 const char *git_config_path(struct arena *arena, const struct git_config *config, const char *from,
                             const char *value) {
-    if (config->home && text_starts(value, "~/"))
-        return path_join(arena, config->home, value + 2);
-    return path_join(arena, from, value);
+    return path_join(arena, from, path_expand_home(arena, config->home, value));
 }
 
 /* Only gitdir conditions are weighed, and their "*" may match a slash. */

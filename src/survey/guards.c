@@ -164,20 +164,17 @@ static hutch_status guard_cache(struct view *view, const char *given, hutch_erro
 
 hutch_status guard_own_files(struct view *view, const hutch_policy *policy, const char *program_dir,
                              hutch_error *err) {
-    static const char *const data_dirs[][2] = {
-        {"XDG_CONFIG_HOME", ".config"},
-        {"XDG_DATA_HOME", ".local/share"},
-    };
     struct arena *arena = &view->arena;
     struct guard own = {.reason = "one of Hutch's own files", .kind = GUARD_READ_ONLY};
     if (view_reaches(view, program_dir, true))
         guard_each(view, program_dir, own_programs, COUNT(own_programs), own);
-    for (size_t i = 0; i < COUNT(data_dirs); i++) {
-        const char *base = caller_xdg_dir(view, data_dirs[i][0], data_dirs[i][1]);
-        own.host = base ? path_join(arena, base, "hutch") : NULL;
-        if (own.host)
-            guard_add(view, "/", own);
-    }
+    const char *configs = caller_xdg_dir(view, "XDG_CONFIG_HOME", ".config");
+    const char *data = caller_xdg_dir(view, "XDG_DATA_HOME", ".local/share");
+    view->config_dir = configs ? path_join(arena, configs, "hutch") : NULL;
+    if (configs)
+        guard_each(view, "/", &view->config_dir, 1, own);
+    if (data)
+        guard_each(view, "/", (const char *[]){path_join(arena, data, "hutch")}, 1, own);
     const text_list *extensions[] = {&policy->tool_dirs, &policy->skill_dirs};
     for (size_t i = 0; i < COUNT(extensions); i++) {
         FOR_EACH (dir, *extensions[i]) {
@@ -185,7 +182,7 @@ hutch_status guard_own_files(struct view *view, const hutch_policy *policy, cons
             guard_add(view, view->caller_dir, own);
         }
     }
-    own.host = "../share/hutch";
+    own.host = SHARE_DIR;
     guard_add(view, program_dir, own);
     guard_each(view, "/", policy->files.at, policy->files.count,
                (struct guard){.reason = "a policy file", .kind = GUARD_READ_ONLY});

@@ -1,0 +1,134 @@
+/* hutch tool */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <yyjson.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/scope.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+enum { JSON, LIST_TOOLS, PRECOMPILE };
+enum { MAX_PARAMETERS_SIZE = 64 << 20 };
+
+static hutch_tool_call *running;
+
+static void cancel(int number) {
+    (void)number;
+    hutch_tool_call_cancel(running);
+}
+
+/* Takes `document`. */
+static int print_json(yyjson_mut_doc *document) {
+    bool printed = yyjson_mut_write_fp(stdout, document, YYJSON_WRITE_NEWLINE_AT_END, NULL, NULL);
+    yyjson_mut_doc_free(document);
+    return printed && fflush(stdout) == 0 ? 0 : EXIT_REFUSED;
+}
+
+static int list_tools(const hutch_toolbox *toolbox, bool json) {
+    SCRATCH_ARENA(arena);
+    yyjson_mut_doc *document = yyjson_mut_doc_new(NULL);
+    yyjson_mut_val *list = yyjson_mut_arr(document);
+    yyjson_mut_doc_set_root(document, list);
+    const hutch_tool *tool;
+    for (size_t i = 0; (tool = hutch_toolbox_tool_at(toolbox, i)); i++) {
+        yyjson_mut_val *object = yyjson_mut_arr_add_obj(document, list);
+        yyjson_mut_obj_add_str(document, object, "name", tool->name);
+        yyjson_mut_obj_add_str(document, object, "description", tool->description);
+        yyjson_mut_obj_add_val(document, object, "input_schema",
+                               yyjson_mut_raw(document, tool->input_schema));
+        yyjson_mut_obj_add_bool(document, object, "read_only", tool->read_only);
+        const char *end = strstr(tool->description, ". ");
+        size_t length = strcspn(tool->description, "\n");
+        if (end && (size_t)(end - tool->description) < length)
+            length = (size_t)(end - tool->description) + 1;
+        if (!json)
+            printf("%-12s %s\n", tool->name,
+                   text_printable(&arena, arena_slice(&arena, tool->description, length)));
+    }
+    if (json)
+        return print_json(document);
+    yyjson_mut_doc_free(document);
+    return 0;
+}
+
+static int print_reply(const hutch_tool_result *result, bool json) {
+    if (!json) {
+        SCRATCH_ARENA(arena);
+        for (const char *line = result->content; *line;) {
+            size_t length = strcspn(line, "\t\n");
+            fputs(text_printable(&arena, arena_slice(&arena, line, length)), stdout);
+            line += length;
+            putchar(*line ? *line++ : '\n');
+        }
+        return result->is_error;
+    }
+    yyjson_doc *parsed = yyjson_read(result->json, strlen(result->json), 0);
+    yyjson_mut_doc *document = yyjson_doc_mut_copy(parsed, NULL);
+    yyjson_doc_free(parsed);
+    yyjson_mut_val *images =
+        result->image_count
+            ? yyjson_mut_obj_add_arr(document, yyjson_mut_doc_get_root(document), "images")
+            : NULL;
+    for (size_t i = 0; i < result->image_count; i++) {
+        yyjson_mut_val *image = yyjson_mut_arr_add_obj(document, images);
+        yyjson_mut_obj_add_str(document, image, "mime_type", result->images[i].mime_type);
+        yyjson_mut_obj_add_str(document, image, "data", result->images[i].base64);
+    }
+    int failure = print_json(document);
+    return failure ? failure : result->is_error;
+}
+
+static hutch_status call_tool(hutch_toolbox *toolbox, char **operands, hutch_tool_result **result,
+                              hutch_error *err) {
+    SCOPED(buffer_free) struct buffer parameters = {.limit = MAX_PARAMETERS_SIZE};
+    if (operands[1])
+        buffer_put(&parameters, operands[1], strlen(operands[1]));
+    else if (!isatty(STDIN_FILENO) && !file_read_all(STDIN_FILENO, &parameters))
+        return error_set(err, HUTCH_INVALID,
+                         "cannot read the parameters, of at most 64 MiB, from stdin: %m");
+    TRY(hutch_tool_call_new(operands[0], parameters.data, parameters.length, &running, err));
+    signal(SIGINT, cancel);
+    signal(SIGTERM, cancel);
+    return hutch_toolbox_run(toolbox, running, result, err);
+}
+
+/* Scripts get the tool's JSON; a person at a terminal gets its text. */
+static int tool(const struct options *options) {
+    char **operands = options->operands;
+    bool json = options->own[JSON] != NULL;
+    hutch_error error;
+    bool needs_name = !options->own[LIST_TOOLS] && !options->own[PRECOMPILE];
+    if (needs_name && (!operands[0] || (operands[1] && operands[2]))) {
+        error_format(&error, HUTCH_INVALID,
+                     "'tool' takes its flags, then a tool's name and its parameters as one JSON "
+                     "object; try --list");
+        return print_error(&error, json);
+    }
+    hutch_toolbox *toolbox;
+    if (hutch_toolbox_open(options->policy, &toolbox, &error) != HUTCH_OK)
+        return print_error(&error, json);
+    int code;
+    hutch_tool_result *result = NULL;
+    if (options->own[PRECOMPILE])
+        code =
+            hutch_toolbox_precompile(toolbox, &error) == HUTCH_OK ? 0 : print_error(&error, json);
+    else if (options->own[LIST_TOOLS])
+        code = list_tools(toolbox, json);
+    else if (call_tool(toolbox, operands, &result, &error) == HUTCH_OK)
+        code = print_reply(result, json || !isatty(STDOUT_FILENO));
+    else
+        code = print_error(&error, json);
+    hutch_tool_result_free(result);
+    hutch_toolbox_close(toolbox);
+    return code;
+}
+
+const struct command tool_command = {
+    "tool",
+    "[POLICY] [--json] (NAME [JSON] | --list | --precompile)",
+    "Calls a tool in a sandbox, with its parameters on stdin if they are not given.",
+    {[JSON] = {"json"}, [LIST_TOOLS] = {"list"}, [PRECOMPILE] = {"precompile"}},
+    tool};

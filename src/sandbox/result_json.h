@@ -1,0 +1,14 @@
+/* The parts of a result's JSON that a tool's reply has too. Each returns false if memory ran out.
+ */
+#pragma once
+
+#include <yyjson.h>
+
+#include "hutch.h"
+
+const char *result_status_name(hutch_outcome status);
+/* status, exit_code and any message */
+bool result_json_add_status(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result);
+/* denials and notices */
+bool result_json_add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
+                                  const hutch_result *result);

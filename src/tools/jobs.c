@@ -1,0 +1,168 @@
+#include "tools/jobs.h"
+
+#include <signal.h>
+#include <sys/eventfd.h>
+
+#include "base/error.h"
+#include "base/scope.h"
+
+enum { THREAD_STACK = 512 << 10 };
+
+void jobs_init(struct jobs *jobs) {
+    pthread_mutex_init(&jobs->lock, NULL);
+}
+
+struct job *job_new(hutch_sandbox *sandbox) {
+    struct job *job = malloc(sizeof *job);
+    if (!job)
+        return NULL;
+    *job = (struct job){.sandbox = sandbox, .ended = -1, .output = spool_new(), .running = true};
+    pthread_mutex_init(&job->lock, NULL);
+    return job;
+}
+
+void job_free(struct job *job) {
+    if (!job)
+        return;
+    if (job->call) {
+        hutch_call_cancel(job->call);
+        pthread_join(job->thread, NULL);
+        hutch_call_free(job->call);
+    }
+    drop_fd(&job->ended);
+    spool_free(&job->output);
+    hutch_result_free(job->result);
+    pthread_mutex_destroy(&job->lock);
+    free(job);
+}
+
+void jobs_end(struct jobs *jobs) {
+    for (struct job *job = jobs->newest, *older; job; job = older) {
+        older = job->older;
+        job_free(job);
+    }
+    pthread_mutex_destroy(&jobs->lock);
+}
+
+static bool take_output(void *context, hutch_stream stream, const char *data, size_t size) {
+    (void)stream;
+    struct job *job = context;
+    pthread_mutex_lock(&job->lock);
+    spool_add(&job->output, data, size);
+    pthread_mutex_unlock(&job->lock);
+    return true;
+}
+
+void job_run(struct job *job, hutch_call *call) {
+    hutch_call_set_output(call, take_output, job);
+    hutch_call_merge_output(call);
+    hutch_result *result = NULL;
+    hutch_sandbox_run(job->sandbox, call, &result, &job->error);
+    pthread_mutex_lock(&job->lock);
+    job->result = result;
+    job->running = false;
+    pthread_mutex_unlock(&job->lock);
+}
+
+static bool is_running(struct job *job) {
+    pthread_mutex_lock(&job->lock);
+    bool running = job->running;
+    pthread_mutex_unlock(&job->lock);
+    return running;
+}
+
+/* Drops the oldest of the ended jobs, and returns how many are running. The caller has the lock. */
+static size_t prune(struct jobs *jobs) {
+    size_t running = 0, ended = 0;
+    for (struct job **link = &jobs->newest; *link;) {
+        struct job *job = *link;
+        bool runs = is_running(job);
+        running += runs;
+        if (!runs && ++ended >= MAX_ENDED_JOBS && !job->users) {
+            *link = job->older;
+            job_free(job);
+        } else {
+            link = &job->older;
+        }
+    }
+    return running;
+}
+
+static uint64_t enter(struct jobs *jobs, struct job *job) {
+    job->older = jobs->newest;
+    jobs->newest = job;
+    return job->id = ++jobs->last_id;
+}
+
+uint64_t jobs_keep(struct jobs *jobs, struct job *job) {
+    pthread_mutex_lock(&jobs->lock);
+    prune(jobs);
+    uint64_t id = enter(jobs, job);
+    pthread_mutex_unlock(&jobs->lock);
+    return id;
+}
+
+static void *run_in_background(void *argument) {
+    struct job *job = argument;
+    job_run(job, job->call);
+    eventfd_write(job->ended, 1);
+    return NULL;
+}
+
+/* The thread takes none of the embedder's signals. Returns an errno. */
+static int start_thread(struct job *job) {
+    pthread_attr_t attributes;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&job->thread, &attributes, run_in_background, job);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+hutch_status jobs_start(struct jobs *jobs, hutch_sandbox *sandbox, hutch_call *call, uint64_t *id,
+                        hutch_error *err) {
+    pthread_mutex_lock(&jobs->lock);
+    bool has_room = prune(jobs) < MAX_RUNNING_JOBS;
+    struct job *job = has_room ? job_new(sandbox) : NULL;
+    int error = ENOMEM;
+    if (job) {
+        job->call = call;
+        job->ended = eventfd(0, EFD_CLOEXEC);
+        error = job->ended < 0 ? errno : start_thread(job);
+        if (error)
+            job->call = NULL;
+        else
+            *id = enter(jobs, job);
+    }
+    pthread_mutex_unlock(&jobs->lock);
+    if (!error)
+        return HUTCH_OK;
+    job_free(job);
+    hutch_call_free(call);
+    errno = error;
+    if (!has_room)
+        return error_set(err, HUTCH_LIMIT, "%d jobs are running already; kill one first",
+                         MAX_RUNNING_JOBS);
+    return error_set(err, HUTCH_SYSTEM, "cannot start a job: %m");
+}
+
+struct job *jobs_hold(struct jobs *jobs, uint64_t id) {
+    pthread_mutex_lock(&jobs->lock);
+    struct job *job = jobs->newest;
+    while (job && job->id != id)
+        job = job->older;
+    if (job)
+        job->users++;
+    pthread_mutex_unlock(&jobs->lock);
+    return job;
+}
+
+void jobs_release(struct jobs *jobs, struct job *job) {
+    pthread_mutex_lock(&jobs->lock);
+    job->users--;
+    pthread_mutex_unlock(&jobs->lock);
+}
