@@ -15,19 +15,18 @@
     X(args_sizes_get, "ii")                                                                        \
     X(environ_get, "ii")                                                                           \
     X(environ_sizes_get, "ii")                                                                     \
-    X(clock_res_get, "ii")                                                                         \
-    X(clock_time_get, "iIi") X(random_get, "ii") X(sched_yield, "") X(proc_exit, "i")              \
-        X(proc_raise, "i") X(poll_oneoff, "iiii") X(fd_advise, "iIIi") X(fd_allocate, "iII") X(    \
-            fd_close, "i") X(fd_datasync, "i") X(fd_fdstat_get, "ii") X(fd_fdstat_set_flags, "ii") \
-            X(fd_fdstat_set_rights, "iII") X(fd_filestat_get, "ii") X(fd_filestat_set_size, "iI")  \
-                X(fd_filestat_set_times, "iIIi") X(fd_pread, "iiiIi") X(fd_pwrite, "iiiIi")        \
-                    X(fd_read, "iiii") X(fd_write, "iiii") X(fd_prestat_get, "ii")                 \
-                        X(fd_prestat_dir_name, "iii") X(fd_readdir, "iiiIi") X(fd_renumber, "ii")  \
-                            X(fd_seek, "iIii") X(fd_sync, "i") X(fd_tell, "ii")                    \
-                                X(path_create_directory, "iii") X(path_filestat_get, "iiiii")      \
-                                    X(path_filestat_set_times, "iiiiIIi") X(path_link, "iiiiiii")  \
-                                        X(path_open, "iiiiiIIii") X(path_readlink, "iiiiii") X(    \
-                                            path_remove_directory, "iii") X(path_rename, "iiiiii") \
+    X(clock_res_get, "ii") X(clock_time_get, "iIi") X(random_get, "ii") X(sched_yield, "") X(      \
+        proc_exit, "i") X(proc_raise, "i") X(poll_oneoff, "iiii") X(fd_advise, "iIIi")             \
+        X(fd_allocate, "iII") X(fd_close, "i") X(fd_datasync, "i") X(fd_fdstat_get, "ii") X(       \
+            fd_fdstat_set_flags, "ii") X(fd_fdstat_set_rights, "iII") X(fd_filestat_get, "ii")     \
+            X(fd_filestat_set_size, "iI") X(fd_filestat_set_times, "iIIi") X(fd_pread, "iiiIi")    \
+                X(fd_pwrite, "iiiIi") X(fd_read, "iiii") X(fd_write, "iiii")                       \
+                    X(fd_prestat_get, "ii") X(fd_prestat_dir_name, "iii") X(fd_readdir, "iiiIi")   \
+                        X(fd_renumber, "ii") X(fd_seek, "iIii") X(fd_sync, "i") X(fd_tell, "ii")   \
+                            X(path_create_directory, "iii") X(path_filestat_get, "iiiii")          \
+                                X(path_filestat_set_times, "iiiiIIi") X(path_link, "iiiiiii")      \
+                                    X(path_open, "iiiiiIIii") X(path_readlink, "iiiiii")           \
+                                        X(path_remove_directory, "iii") X(path_rename, "iiiiii")   \
                                             X(path_symlink, "iiiii") X(path_unlink_file, "iii")    \
                                                 X(sock_accept, "iii") X(sock_recv, "iiiiii")       \
                                                     X(sock_send, "iiiii") X(sock_shutdown, "ii")
