@@ -38,7 +38,7 @@ static bool is_regular_name(const char *name) {
         bool inner_hyphen = *at == '-' && characters && at[1] && at[1] != '-';
         if (!inner_hyphen && *at < 0x80 && !strchr("abcdefghijklmnopqrstuvwxyz0123456789", *at))
             return false;
-        characters += (*at & 0xc0) != 0x80;
+        characters += *at < 0x80 || *at >= 0xc0;
     }
     return characters <= MAX_NAME;
 }
@@ -157,7 +157,7 @@ hutch_status definition_read(hutch_skills *skills, const char *path, const char 
     TRY(declare_from_list(arena, &arguments, node_get(&front, "args"), err));
     TRY(declare_from_metadata(arena, &arguments, node_get(&front, "metadata"), err));
     FOR_EACH (argument, arguments)
-        argument->required &= !argument->initial;
+        argument->required = argument->required && !argument->initial;
     const char *dir = path_parent(arena, path);
     *out = (struct skill){
         .about = {choose_name(skills, &front, path, dir, found_as), description, dir, arguments.at,

@@ -190,6 +190,13 @@ static hutch_status parse_leniently(struct arena *arena, const char *yaml, struc
     }
 }
 
+/* libyaml's messages do not name these, and an editor does not show them. */
+static const char *invisible_cause(const char *yaml) {
+    if (strstr(yaml, ":\u00a0") || strstr(yaml, "\n\u00a0"))
+        return "; replace its no-break spaces with plain ones";
+    return strstr(yaml, "\n\t") ? "; indent with spaces, not tabs" : "";
+}
+
 static bool is_fence(const char *line) {
     return text_starts(line, "---") && strchrnul(line, '\n') == line + 3 + strspn(line + 3, " \t");
 }
@@ -207,7 +214,7 @@ hutch_status front_matter_parse(struct arena *arena, const char *text, struct no
     if (!*closing)
         return error_set(err, HUTCH_INVALID, "its front matter never ends; add a line of '---'");
     size_t size = (size_t)(closing - text);
-    if (size > MAX_FRONT_KIB << 10)
+    if (size > MAX_FRONT_KIB * 1024)
         return error_set(err, HUTCH_LIMIT, "its front matter is over %d KiB", MAX_FRONT_KIB);
 
     char *yaml = arena_take(arena, size + 1);
@@ -218,5 +225,8 @@ hutch_status front_matter_parse(struct arena *arena, const char *text, struct no
     for (size_t i = 0, blanks = (size_t)(next_line(opening) - text); i < blanks; i++)
         yaml[i] = yaml[i] == '\n' ? '\n' : ' ';
     *body = next_line(closing);
-    return parse_leniently(arena, yaml, front, err);
+    hutch_status status = parse_leniently(arena, yaml, front, err);
+    if (status == HUTCH_INVALID && err)
+        error_format(err, status, "%s%s", err->message, invisible_cause(yaml));
+    return status;
 }

@@ -165,7 +165,7 @@ hutch_status hutch_skills_render(const hutch_skills *skills, const char *name,
     const struct skill *skill;
     TRY(skills_find(skills, name, &skill, err));
     SCRATCH_ARENA(scratch);
-    SCOPED(buffer_free) struct buffer text = {.limit = MAX_RENDERED_MIB << 20};
+    SCOPED(buffer_free) struct buffer text = {.limit = MAX_RENDERED_MIB * 1024 * 1024};
     struct rendering rendering = {.skill = &skill->about, .text = &text};
     TRY(take_words(&scratch, &rendering, arguments, err));
     TRY(check_required(&rendering, err));

@@ -66,7 +66,7 @@ static hutch_status read_bytes(struct arena *arena, int fd, char **bytes, size_t
     if (!S_ISREG(info.st_mode))
         return error_set(err, HUTCH_INVALID, "it is %s; name a text file",
                          S_ISDIR(info.st_mode) ? "a folder" : "not a regular file");
-    if (info.st_size > MAX_FILE_KIB << 10)
+    if (info.st_size > MAX_FILE_KIB * 1024)
         return error_set(err, HUTCH_LIMIT, "it is over the limit of %d KiB", MAX_FILE_KIB);
     if (!(*bytes = arena_take(arena, (size_t)info.st_size + 1)))
         return error_no_memory(err);
