@@ -15,7 +15,7 @@ PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 define build
 	@test "$$(cat $1/options 2>/dev/null)" = "$2" || \
 	    { cmake -G Ninja --log-level=WARNING -B $1 $2 >/dev/null && echo "$2" >$1/options; }
-	@cd $1 && ninja --quiet $3 | sed -E '/^(ninja: no work|-- )/d'
+	@cd $1 && ninja --quiet $3 2>&1 | sed -E '/^(ninja: no work|-- )/d'
 endef
 HOST := -S . -DHUTCH_HOST=ON -DHUTCH_OUTPUT=$(CURDIR)/build
 

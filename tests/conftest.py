@@ -2,13 +2,27 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ORDINARY_USER, Hutch
+from harness import BUILD, ORDINARY_USER, PATIENCE, Hutch
 
 IS_ROOT = os.geteuid() == 0
+
+
+@pytest.fixture(autouse=True)
+def watchdog():
+    """Fails a test that hangs."""
+
+    def give_up(*_):
+        pytest.fail(f"the test took over {PATIENCE} s")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(PATIENCE)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(scope="session")

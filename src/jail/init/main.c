@@ -194,15 +194,23 @@ static void start(void) {
     must(landlock_enter(plan_message.fds[PLAN_RULESET]) ? 0 : -1, "enter Landlock");
 }
 
+/* Then the first runner gets ready while the builder works. Only libc's fork, which a cgroup rules
+ * out, keeps it from inheriting a held lock; and that does not know the sanitizers' locks. */
+static bool can_fork_beside_builder(void) {
+#ifdef __SANITIZE_ADDRESS__
+    return false;
+#else
+    return init.cgroup < 0;
+#endif
+}
+
 int main(void) {
     if (getpid() != 1) {
         fputs("hutch-init is a part of hutch, and is not run by hand\n", stderr);
         return 2;
     }
     start();
-    /* The first runner gets ready while the builder works. Without libc's fork, which a cgroup
-     * rules out, it could inherit a lock that the builder holds. */
-    if (init.cgroup < 0)
+    if (can_fork_beside_builder())
         calls_prepare(&init.limits.first_runner);
     wait_for(&builder.finished);
     calls_serve();
