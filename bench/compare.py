@@ -2,12 +2,13 @@
 
 import argparse
 import contextlib
+import json
 import os
 import shutil
 import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,8 +32,8 @@ def one_shot(work: Path, *argv: str) -> list[str]:
     return ["process", HUTCH, "run", "--work-dir", str(work), "--", *argv]
 
 
-def live(work: Path, *argv: str) -> list[str]:
-    return ["live", str(work), *argv]
+def live(work: Path, *argv: str, hide: Sequence[str] = ()) -> list[str]:
+    return ["live", json.dumps({"work_dir": str(work), "hide": hide}), *argv]
 
 
 def bubblewrap(work: Path, *argv: str) -> list[str]:
@@ -79,6 +80,8 @@ def list_cases(scratch: Path) -> list[Case]:
     walk = (str(work / "walk.wasm"), "tree")
     native_walk = ["process", str(work / "walk"), str(work / "tree")]
     native_compute = str(work / "compute")
+    make_tree(scratch / "large", 100_000)
+    hiding = live(scratch / "large", true, hide=[f"**/file{n}00?.txt" for n in range(1, 16)])
     bwrap, wt = "bubblewrap", "wasmtime run"
     return [
         Case("`/bin/true`", one_shot(work, true), bwrap, bubblewrap(work, true), 0.5, 1000),
@@ -92,6 +95,14 @@ def list_cases(scratch: Path) -> list[Case]:
         ),
         Case("`/bin/true`, live", live(work, true), bwrap, bubblewrap(work, true), 0.2, 1000),
         Case(
+            "The same, 100,000 files, 15 `hide` globs",
+            hiding,
+            "an empty tree",
+            live(repo, true),
+            None,
+            1000,
+        ),
+        Case(
             "`python3 -c pass`",
             one_shot(work, *python),
             bwrap,
@@ -103,6 +114,14 @@ def list_cases(scratch: Path) -> list[Case]:
         Case("Empty module, live", live(work, empty), wt, wasmtime(work, empty), 0.04, 1000),
         Case("Wasm reads 10,000 files", one_shot(work, *walk), wt, wasmtime(work, *walk), 0.5, 20),
         Case("Wasm reads 10,000 files, live", live(work, *walk), "native C", native_walk, 1.3, 100),
+        Case(
+            "Native C reads them, live",
+            live(work, *native_walk[1:]),
+            "native C",
+            native_walk,
+            None,
+            100,
+        ),
         Case("Compute-bound Wasm", one_shot(work, compute), wt, wasmtime(work, compute), 1.03, 10),
         Case(
             "Compute-bound native",
@@ -164,6 +183,29 @@ def idle_memory() -> float:
     return sum(int(text.split("\nPss:")[1].split()[0]) for text in rollups) / 1024
 
 
+HOG = """
+import mmap, os, struct, sys
+counts = mmap.mmap(os.open("counts", os.O_RDWR), 0)
+index = next((number for number in range(1, len(counts) // 8) if os.fork() == 0), 0)
+kept = []
+while len(kept) < 2048:
+    kept.append(b"x" * (1 << 20))
+    struct.pack_into("Q", counts, 8 * index, len(kept))
+"""
+
+
+def memory_at_kill(work: Path, processes: int) -> list[int]:
+    """The MiB that guests had filled when a limit of 256 ended them, by their own count."""
+    filled = []
+    for _ in range(20):
+        (work / "counts").write_bytes(bytes(8 * processes))
+        command = [HUTCH, "run", f"--work-dir={work}", "--max-memory=256M", "/usr/bin/python3"]
+        done = subprocess.run([*command, "-c", HOG], capture_output=True, check=False)
+        assert done.returncode == 137, done.stderr
+        filled.append(sum(memoryview((work / "counts").read_bytes()).cast("Q")))
+    return sorted(filled)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -181,6 +223,12 @@ def main() -> None:
             with busy_cores() if busy else contextlib.nullcontext():
                 for case in cases:
                     print(measure(case), flush=True)
+                print()
+                for processes in (1, 20) if arguments.only in "memory" else ():
+                    filled = memory_at_kill(Path(scratch), processes)
+                    print(
+                        f"Under a limit of 256 MiB, {processes} process(es) had filled {filled[len(filled) // 2]} MiB (median), and at most {filled[-1]}."
+                    )
     print(f"\nAn idle native sandbox holds {idle_memory():.2f} MiB (PSS); the target is 2.")
 
 

@@ -3,7 +3,7 @@
  *   measure ROUNDS :: CONTENDER [:: CONTENDER]...
  *
  * A contender is `process PROGRAM ARG...`, timed from its spawn until it is reaped, or
- * `live WORK_DIR PROGRAM ARG...`, one call into a sandbox that stays open. */
+ * `live POLICY PROGRAM ARG...`, one call into a sandbox that stays open. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -35,7 +35,8 @@ static struct contender prepare(char **words) {
     struct contender live = {.argv = words + 2};
     hutch_policy *policy = hutch_policy_new();
     hutch_error error = {0};
-    require(policy && hutch_policy_set(policy, "work_dir", words[1], &error) == HUTCH_OK &&
+    require(policy &&
+                hutch_policy_load_json(policy, words[1], strlen(words[1]), &error) == HUTCH_OK &&
                 hutch_sandbox_open(policy, &live.sandbox, &error) == HUTCH_OK,
             words[2], error.message);
     hutch_policy_free(policy);

@@ -1,4 +1,5 @@
-# The built-in tools and the tests' guests. The Makefile configures this with deps/wasi.cmake.
+# The built-in tools, and the guests of the examples and tests.
+# The Makefile configures this with deps/wasi.cmake.
 cmake_minimum_required(VERSION 3.25)
 project(hutch_guests C)
 
@@ -34,6 +35,9 @@ function(add_tool name)
 endfunction()
 
 add_guest(probe "${root}/build/tools" "${root}/tests/guests/probe.c")
+add_guest(count_lines "${root}/build/tools" "${root}/examples/demo/count_lines.c")
+add_guest(line_count "${root}/build/tools" "${root}/examples/tools/line-count/main.c")
+target_link_libraries(line_count yyjson)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

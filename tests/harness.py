@@ -11,7 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 ORDINARY_USER = 65534
 SECRET = "dummy-secret-3f9a"
-PATIENCE = int(os.environ.get("HUTCH_TEST_PATIENCE", "120"))  # Seconds until a hung command fails its test.
+PATIENCE = int(
+    os.environ.get("HUTCH_TEST_PATIENCE", "120")
+)  # Seconds until a hung command fails its test.
 
 
 def wait_until(condition, what):

@@ -88,10 +88,11 @@ void explain_arguments(const hutch_sandbox *sandbox, const hutch_call *call,
     size_t words = 0;
     for (size_t i = 1; i < argv->count && words++ < MAX_WORDS; i++) {
         const char *at = argv->at[i];
+        size_t denials = result->denials.count;
         if (*at && strlen(at) < PATH_MAX)
             explain_word(sandbox, call->script_dir, at, write_failed, result);
         /* Paths within a script or an option. */
-        if (!strpbrk(at, separators))
+        if (!strpbrk(at, separators) || (result->denials.count > denials && access(at, F_OK) == 0))
             continue;
         while (*(at += strspn(at, separators)) && words < MAX_WORDS) {
             size_t length = strcspn(at, separators);

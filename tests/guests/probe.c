@@ -83,7 +83,7 @@ static bool act(const char *action, const char *first, const char *second) {
     WHEN("link", link(first, second) == 0);
     WHEN("symlink", symlink(first, second) == 0);
     WHEN("list", list(first));
-    WHEN("sleep", puts("asleep") > 0 && fflush(stdout) == 0 && sleep(100) == 0);
+    WHEN("sleep", puts("asleep") >= 0 && fflush(stdout) == 0 && sleep(100) == 0);
     WHEN("grow", use_all_memory());
     WHEN("hoard", open_without_end());
     for (char **variable = environ; *variable; variable++)

@@ -1,6 +1,7 @@
 /* Starts a jail on two threads, then serves it until the supervisor goes. */
 #include <fcntl.h>
 #include <net/if.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -162,12 +163,19 @@ static void make_late_namespaces(void) {
     SCOPED(drop_fd) int any = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket");
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     must(ioctl(any, SIOCSIFFLAGS, &loopback), "bring up the loopback");
+    /* With no address but 127.0.0.1, glibc takes IPv4 to be off and may not resolve localhost. */
+    struct ifreq second = {.ifr_name = "lo:1"};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+    memcpy(&second.ifr_addr, &address, sizeof address);
+    must(ioctl(any, SIOCSIFADDR, &second), "bring up the loopback");
 }
 
 /* Every signal arrives blocked. The caller may have ignored some, which guests must not inherit. */
 static void take_over_signals(void) {
+    /* Past libc, which will not touch the signals that it keeps for itself. */
+    static const long default_action[4] = {0};
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);

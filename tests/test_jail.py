@@ -1,0 +1,244 @@
+"""The walls other than files: privileges, system calls, other processes, sockets and the network."""
+
+import errno
+import os
+import socket
+import stat
+
+import pytest
+from harness import SECRET, remedies, write
+
+SYSTEM_CALL = """
+import ctypes, sys
+libc = ctypes.CDLL(None, use_errno=True)
+failed = libc.syscall(*(ctypes.c_long(int(word, 0)) for word in sys.argv[1:])) < 0
+print(ctypes.get_errno() * failed)
+"""
+
+# Runs a script in a network namespace that has only its own loopback.
+OWN_NETWORK = ["unshare", "--map-current-user", "--keep-caps", "--net", "python3", "-c"]
+LOOPBACK_UP = """
+import fcntl, socket, struct, subprocess, sys
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 1))
+"""
+
+
+def test_a_guest_has_no_privilege_and_namespaces_of_its_own(hutch):
+    status = dict(line.split(":\t") for line in hutch.ok("cat /proc/self/status").splitlines())
+    assert {status[name] for name in status if name.startswith("Cap")} == {"0" * 16}
+    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+    script = "cd /proc/self/ns; readlink user mnt pid net ipc uts"
+    inside, outside = hutch.ok(script).split(), hutch.host("bash", "-c", script).stdout.split()
+    assert len(inside) == 6
+    assert not set(inside) & set(outside)
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="these are x86-64's numbers")
+@pytest.mark.parametrize(
+    ("call", "refusal"),
+    [
+        pytest.param("272 0x10000000", errno.EPERM, id="unshare a user namespace"),
+        pytest.param("435 0 0", errno.ENOSYS, id="clone3"),
+        pytest.param("425 1 0", errno.ENOSYS, id="io_uring"),
+        pytest.param("250 0 -3 0", errno.ENOSYS, id="keyctl"),
+        pytest.param("323 1", errno.EPERM, id="userfaultfd"),
+        pytest.param("321 99 0 0", errno.EPERM, id="bpf"),
+        pytest.param("16 -1 0x5412 0", errno.EPERM, id="TIOCSTI"),
+        pytest.param("16 -1 0x100005412 0", errno.EPERM, id="TIOCSTI with high bits"),
+        pytest.param("41 16 3 15", errno.EAFNOSUPPORT, id="device events by netlink"),
+        pytest.param("41 17 3 0", errno.EAFNOSUPPORT, id="a family past netlink"),
+        pytest.param("302 99999999 7 1 0", errno.EPERM, id="another process's limits"),
+        pytest.param("157 41 0 0 0 0", errno.EPERM, id="huge pages back on"),
+        pytest.param("467 -1 0 0 0 0", errno.ENOSYS, id="a call newer than the review"),
+    ],
+)
+def test_risky_system_calls_are_refused(hutch, call, refusal):
+    argv = ["python3", "-c", SYSTEM_CALL, *call.split()]
+    assert int(hutch.run(*argv).stdout) == refusal
+    if int(hutch.host(*argv).stdout) == refusal:
+        pytest.skip("this host refuses the call in the same way")
+
+
+def test_a_guest_cannot_leave_a_setuid_program(hutch):
+    hutch.sh("cp /bin/true a; chmod u+s a; chmod g+s .; install -m 4755 /bin/true b")
+    assert not any((hutch.work / name).stat().st_mode & stat.S_ISUID for name in "ab")
+    assert hutch.work.stat().st_mode & stat.S_ISGID
+
+
+def test_the_kernels_files_are_read_only_even_for_root(hutch):
+    for script in (
+        "chmod 666 /dev/null",
+        "echo x > /proc/sys/kernel/domainname",
+        "test -w /proc/sys/vm/swappiness",
+    ):
+        assert hutch.sh(script).exit_code == 1, script
+    assert hutch.sh("cat /proc/slabinfo /proc/timer_list /proc/vmallocinfo").stdout == ""
+    hutch.ok("echo x > /dev/null; grep -q MemTotal /proc/meminfo")
+
+
+def test_the_hosts_processes_are_out_of_sight(hutch):
+    sleeper = hutch.start(["sleep", "100"])
+    assert set(hutch.ok("ps -eo comm=; true").split()) == {"hutch-init", "bash", "ps"}
+    assert hutch.sh(f"test {sleeper.pid} != $$ && kill -0 {sleeper.pid}").exit_code == 1
+    hutch.host("kill", "-0", str(sleeper.pid))
+
+
+def test_init_runners_workers_and_other_calls_cannot_be_traced_or_read(hutch):
+    box = hutch.live()
+    box.run(hutch.probe, "env")
+    box.begin("sh", "-c", "touch started; until [ -e done ]; do sleep 0.01; done")
+    code = """
+import ctypes, os, subprocess, time
+while not os.path.exists("started"):
+    time.sleep(0.01)
+child = subprocess.Popen(["sleep", "9"])
+for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
+    traced = ctypes.CDLL(None).ptrace(0x4206, pid, 0, 0) == 0
+    if pid != os.getpid() and (traced or any(os.path.exists(f"/proc/{pid}/{name}") for name in ("fd/0", "root/usr"))):
+        print("child" if pid == child.pid else pid)
+child.kill()
+print(subprocess.getoutput("ps -eo comm=").count("hutch-wasm"))
+open("done", "w")
+"""
+    box.begin("python3", "-c", code)
+    assert box.next_result().stdout + box.next_result().stdout == "child\n1\n"
+
+
+def test_init_holds_nothing_of_the_callers_environment(hutch):
+    assert SECRET not in hutch.sh("cat /proc/*/environ /proc/1/cmdline", "--env=A=b").stdout
+    assert SECRET in hutch.sh("cat /proc/*/environ", "--env=HOST_TOKEN").stdout
+
+
+def test_the_callers_other_descriptors_stay_outside(hutch):
+    script = f'exec 7< {hutch.secret}; "$0" run -- ls /proc/self/fd'
+    assert hutch.host("bash", "-c", script, hutch.program).stdout.split() == ["0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    "attack", ["kill -9 -1", "kill -STOP $PPID", "kill -9 1; kill -STOP 1; kill -9 0"]
+)
+def test_signals_from_a_guest_harm_only_its_own_call(hutch, attack):
+    box = hutch.live()
+    assert box.sh(attack).status in ("exited", "signaled")
+    assert box.run("echo", "next").stdout == "next\n"
+
+
+def test_no_spawn_refuses_children_and_allows_threads(hutch):
+    code = """
+import subprocess, threading
+thread = threading.Thread(target=print, args=["thread"]); thread.start(); thread.join()
+subprocess.run(["echo", "child"])
+"""
+    refused = hutch.python(code, "--no-spawn")
+    assert (refused.stdout, refused.exit_code) == ("thread\n", 1)
+    assert "--no-spawn" in refused.denials[0].reason
+    assert "child" in hutch.python(code).stdout
+
+
+def test_calls_of_one_sandbox_share_unix_sockets(hutch):
+    box = hutch.live()
+    server = """
+import socket
+for path in ("/tmp/s", "in-work-dir"):
+    listener = socket.socket(socket.AF_UNIX); listener.bind(path); listener.listen()
+    listener.accept()[0].send(b"hello ")
+"""
+    client = """
+import socket, time
+for path in ("/tmp/s", "in-work-dir"):
+    for attempt in range(2000):
+        peer = socket.socket(socket.AF_UNIX)
+        if peer.connect_ex(path) == 0:
+            break
+        time.sleep(0.005)
+    print(peer.recv(9).decode(), end="")
+"""
+    box.begin("python3", "-c", server)
+    box.begin("python3", "-c", client)
+    assert box.next_result().stdout + box.next_result().stdout == "hello hello "
+
+
+def test_a_socket_of_the_host_needs_its_own_grant(hutch):
+    connect = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
+    with socket.socket(socket.AF_UNIX) as outer, socket.socket(socket.AF_UNIX) as inner:
+        for listener, path in ((outer, hutch.outside / "s"), (inner, hutch.work / "s")):
+            listener.bind(str(path))
+            listener.listen()
+            granted = hutch.run("python3", "-c", connect, path, flags=["--allow-socket", path])
+            assert granted.exit_code == 0
+            refused = hutch.run(
+                "python3", "-c", connect, path, flags=["--allow-read", hutch.outside]
+            )
+            if "sockets_in_granted_dirs" in refused.isolation.unenforced:
+                pytest.skip(
+                    "this kernel's Landlock has no rule for sockets, and the result says so"
+                )
+            assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-socket {path}"])
+
+
+def test_the_hosts_listeners_are_out_of_reach(hutch):
+    client = """
+import socket
+print(socket.socket().connect_ex(("127.0.0.1", 4000)) == 0,
+      socket.socket(socket.AF_UNIX).connect_ex("\\0name") == 0,
+      any(":0FA0 " in open(f"/proc/{task}/net/tcp").read() for task in ("self", "1", "1/task/2") if __import__("os").path.exists(f"/proc/{task}/net")))
+"""
+    script = """
+tcp = socket.create_server(("127.0.0.1", 4000))
+abstract = socket.socket(socket.AF_UNIX); abstract.bind("\\0name"); abstract.listen()
+for prefix in ([], [sys.argv[1], "run", "--"]):
+    subprocess.run([*prefix, "python3", "-c", sys.argv[2]], check=True)
+"""
+    done = hutch.host(*OWN_NETWORK, LOOPBACK_UP + script, hutch.program, client)
+    assert done.stdout == "True True True\nFalse False False\n"
+
+
+def test_two_sandboxes_listen_on_one_port_and_have_only_a_loopback(hutch):
+    guest = write(
+        hutch.work / "guest.py",
+        """
+import os, socket, sys, time
+listener = socket.create_server(("127.0.0.1", 4000))
+open(sys.argv[1], "w")
+for attempt in range(2000):
+    time.sleep(0.005 * (not (os.path.exists("a") and os.path.exists("b"))))
+socket.create_connection(("localhost", 4000)).send(sys.argv[1].encode())
+print(listener.accept()[0].recv(1).decode(), [name for _, name in socket.if_nameindex()], len(open("/proc/net/route").readlines()) > 1)
+""",
+    )
+    script = """
+run = [sys.argv[1], "run", "--work-dir", ".", "--", "python3", sys.argv[2]]
+for child in [subprocess.Popen([*run, name], stdout=subprocess.PIPE, text=True) for name in "ab"]:
+    print(child.communicate()[0], end="")
+"""
+    done = hutch.host(*OWN_NETWORK, LOOPBACK_UP + script, hutch.program, guest)
+    assert done.stdout == "a ['lo'] False\nb ['lo'] False\n"
+
+
+WITHOUT_LANDLOCK = """
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (6, 0, 0, 0x50026), (6, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+libc = ctypes.CDLL(None)
+libc.prctl(38, 1, 0, 0, 0)
+libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+# The sysctl is that of the namespace that this makes.
+WITHOUT_NAMESPACES = 'echo $0 > /proc/sys/user/max_user_namespaces && exec "$@"'
+
+
+@pytest.mark.parametrize(
+    ("host", "cause"),
+    [
+        (["python3", "-c", WITHOUT_LANDLOCK], "Landlock"),
+        (["unshare", "-r", "sh", "-c", WITHOUT_NAMESPACES, "0"], "user.max_user_namespaces"),
+        (["unshare", "-r", "sh", "-c", WITHOUT_NAMESPACES, "9"], None),
+    ],
+    ids=["no Landlock", "no namespaces", "both"],
+)
+def test_nothing_runs_on_a_host_that_lacks_a_protection(hutch, host, cause):
+    done = hutch.host(*host, hutch.program, "run", "--work-dir", ".", "touch", "ran", check=False)
+    assert (hutch.work / "ran").exists() == (cause is None)
+    assert done.returncode == (125 if cause else 0)
+    assert (cause or "") in done.stderr
