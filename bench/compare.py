@@ -58,7 +58,7 @@ def build_guests(work: Path) -> None:
     for name in ("walk", "compute"):
         source = ROOT / "bench/guests" / f"{name}.c"
         subprocess.run(["cc", "-O2", source, "-o", work / name], check=True)
-        wasm = [ROOT / "deps/zig-cc", "-target", "wasm32-wasi", "-O2", "-s"]
+        wasm = [str(ROOT / "deps/zig-cc"), "-target", "wasm32-wasi", "-O2", "-s"]
         subprocess.run([*wasm, source, "-o", work / f"{name}.wasm"], check=True)
 
 
@@ -227,7 +227,8 @@ def main() -> None:
                 for processes in (1, 20) if arguments.only in "memory" else ():
                     filled = memory_at_kill(Path(scratch), processes)
                     print(
-                        f"Under a limit of 256 MiB, {processes} process(es) had filled {filled[len(filled) // 2]} MiB (median), and at most {filled[-1]}."
+                        f"Under a limit of 256 MiB, {processes} process(es) had filled "
+                        f"{filled[len(filled) // 2]} MiB (median), and at most {filled[-1]}."
                     )
     print(f"\nAn idle native sandbox holds {idle_memory():.2f} MiB (PSS); the target is 2.")
 

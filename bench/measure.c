@@ -53,8 +53,8 @@ static void run(const struct contender *contender, const posix_spawn_file_action
                 argv[0], "it failed");
         return;
     }
-    hutch_call *call;
-    hutch_result *result;
+    hutch_call *call = NULL;
+    hutch_result *result = NULL;
     hutch_error error = {0};
     require(hutch_call_new((const char *const *)argv, &call, &error) == HUTCH_OK &&
                 hutch_sandbox_run(contender->sandbox, call, &result, &error) == HUTCH_OK,

@@ -106,7 +106,7 @@ class Hutch:
         return process
 
     def host(self, *argv, stdin="", check=True, **options):
-        """Runs any program of the host. `stdin` is a text or bytes; the output comes back as text."""
+        """Runs any program of the host. `stdin` is text or bytes; the output is text."""
         process = self.start(argv, **options)
         streams = process.communicate(
             stdin if isinstance(stdin, bytes) else stdin.encode(), PATIENCE

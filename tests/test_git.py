@@ -7,7 +7,10 @@ import pytest
 from harness import SECRET, wait_until, write
 from test_guards import replace
 
-EVERYDAY = "echo 1 >> file && git commit -qam one && git checkout -qb topic && echo 2 >> file && git stash -q && git stash pop -q && git commit -qam two"
+EVERYDAY = (
+    "echo 1 >> file && git commit -qam one && git checkout -qb topic && echo 2 >> file && "
+    "git stash -q && git stash pop -q && git commit -qam two"
+)
 
 
 def git(hutch, *words, cwd=None):

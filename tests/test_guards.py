@@ -47,7 +47,10 @@ def test_a_hidden_file_shows_through_no_other_way(hutch):
     write(hutch.work / "app/.env", SECRET)
     (hutch.work / "link").symlink_to("app/.env")
     flags = ["--hide", "**/.env", "--map-dir", ".::/again"]
-    ways = "cat link /again/app/.env; chmod 644 app/.env; cp app/.env c; ln app/.env h; mv app/.env m; mv app b; cat app/.env b/.env c h m"
+    ways = (
+        "cat link /again/app/.env; chmod 644 app/.env; cp app/.env c; ln app/.env h; "
+        "mv app/.env m; mv app b; cat app/.env b/.env c h m"
+    )
     assert SECRET not in hutch.sh(ways, *flags).stdout
     assert SECRET not in hutch.run(hutch.probe, "cat", "app/.env", flags=flags).stdout
     assert (hutch.work / "app/.env").read_text() == SECRET

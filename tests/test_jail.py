@@ -1,4 +1,4 @@
-"""The walls other than files: privileges, system calls, other processes, sockets and the network."""
+"""Privileges, system calls, other processes, sockets and the network."""
 
 import errno
 import os
@@ -94,7 +94,8 @@ while not os.path.exists("started"):
 child = subprocess.Popen(["sleep", "9"])
 for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
     traced = ctypes.CDLL(None).ptrace(0x4206, pid, 0, 0) == 0
-    if pid != os.getpid() and (traced or any(os.path.exists(f"/proc/{pid}/{name}") for name in ("fd/0", "root/usr"))):
+    opened = any(os.path.exists(f"/proc/{pid}/{name}") for name in ("fd/0", "root/usr"))
+    if pid != os.getpid() and (traced or opened):
         print("child" if pid == child.pid else pid)
 child.kill()
 print(subprocess.getoutput("ps -eo comm=").count("hutch-wasm"))
@@ -169,19 +170,16 @@ def test_a_socket_of_the_host_needs_its_own_grant(hutch):
             refused = hutch.run(
                 "python3", "-c", connect, path, flags=["--allow-read", hutch.outside]
             )
-            if "sockets_in_granted_dirs" in refused.isolation.unenforced:
-                pytest.skip(
-                    "this kernel's Landlock has no rule for sockets, and the result says so"
-                )
             assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-socket {path}"])
 
 
 def test_the_hosts_listeners_are_out_of_reach(hutch):
     client = """
-import socket
+import glob, socket
+tables = ["/proc/net/tcp", *glob.glob("/proc/1/task/*/net/tcp")]
 print(socket.socket().connect_ex(("127.0.0.1", 4000)) == 0,
       socket.socket(socket.AF_UNIX).connect_ex("\\0name") == 0,
-      any(":0FA0 " in open(f"/proc/{task}/net/tcp").read() for task in ("self", "1", "1/task/2") if __import__("os").path.exists(f"/proc/{task}/net")))
+      any(":0FA0 " in open(table).read() for table in tables))
 """
     script = """
 tcp = socket.create_server(("127.0.0.1", 4000))
@@ -203,7 +201,8 @@ open(sys.argv[1], "w")
 for attempt in range(2000):
     time.sleep(0.005 * (not (os.path.exists("a") and os.path.exists("b"))))
 socket.create_connection(("localhost", 4000)).send(sys.argv[1].encode())
-print(listener.accept()[0].recv(1).decode(), [name for _, name in socket.if_nameindex()], len(open("/proc/net/route").readlines()) > 1)
+has_route = len(open("/proc/net/route").readlines()) > 1
+print(listener.accept()[0].recv(1).decode(), [name for _, name in socket.if_nameindex()], has_route)
 """,
     )
     script = """

@@ -14,13 +14,15 @@ with open("counts", "w+b") as file:
     file.truncate(8 * processes)
     counts = mmap.mmap(file.fileno(), 0)
 index = next((number for number in range(1, processes) if os.fork() == 0), 0)
-fd = {"tmp": lambda: os.open("/tmp/hog", os.O_CREAT | os.O_WRONLY), "memfd": lambda: os.memfd_create("hog")}.get(kind, int)()
+fd = os.memfd_create("hog") if kind == "memfd" else None
+fd = os.open("/tmp/hog", os.O_CREAT | os.O_WRONLY) if kind == "tmp" else fd
+flags = mmap.MAP_SHARED if kind == "shared" else mmap.MAP_PRIVATE
 piece, kept = b"x" * (1 << 20), []
 for taken in range(1, 1025):
     if fd:
         os.write(fd, piece)
     else:
-        kept.append(mmap.mmap(-1, len(piece), flags=mmap.MAP_SHARED if kind == "shared" else mmap.MAP_PRIVATE))
+        kept.append(mmap.mmap(-1, len(piece), flags=flags))
         kept[-1].write(piece)
     struct.pack_into("Q", counts, 8 * index, taken)
 """
@@ -118,11 +120,11 @@ def test_memory_is_not_counted_twice(hutch, code):
         "kept = bytearray(b'x' * (100 << 20)); os.fork(); os.fork(); time.sleep(0.2)\n"
         "for i in range(0, len(kept), 4096): kept[i] = 1",
         "ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); kept = b'x' * (600 << 20)",
-        "threading.Thread(target=lambda: (time.sleep(0.1), b'x' * (600 << 20), time.sleep(20))).start()\n"
+        "threading.Timer(0.1, lambda: (b'x' * (600 << 20), time.sleep(20))).start()\n"
         "ctypes.CDLL(None).pthread_exit(0)",
         "libc = ctypes.CDLL(None); libc.shmat.restype = ctypes.c_void_p\nfor i in range(60):\n"
-        "    at = libc.shmat(libc.shmget(0, 10 << 20, 0o600), 0, 0); ctypes.memset(at, 1, 10 << 20)\n"
-        "    libc.shmdt(ctypes.c_void_p(at))",
+        "    at = libc.shmat(libc.shmget(0, 10 << 20, 0o600), 0, 0)\n"
+        "    ctypes.memset(at, 1, 10 << 20); libc.shmdt(ctypes.c_void_p(at))",
     ],
     ids=["written after a fork", "not dumpable", "first thread gone", "detached SysV"],
 )
@@ -166,7 +168,7 @@ def test_the_process_limit_holds_where_the_kernel_has_no_private_pid_max(hutch):
 
 
 def test_threads_count_as_processes(hutch):
-    code = "import threading, time\nfor i in range(50): threading.Thread(target=time.sleep, args=[0.5]).start()"
+    code = "import threading\nfor i in range(50): threading.Timer(1, int).start()"
     assert remedies(hutch.python(code, "--max-processes", "10")) == ["--max-processes 20"]
     assert hutch.python(code, "--max-processes", "60").exit_code == 0
 

@@ -5,7 +5,13 @@ import json
 import pytest
 from harness import ROOT, SECRET, write
 
-POLICY = '{\n  // A comment.\n  "env": {"A": "é"},\n  "allow_read": ["../outside",],\n  "timeout": "5s",\n}\n'
+POLICY = """{
+  // A comment.
+  "env": {"A": "é"},
+  "allow_read": ["../outside",],
+  "timeout": "5s",
+}
+"""
 
 
 @pytest.mark.parametrize(
@@ -100,7 +106,8 @@ def test_a_bad_flag_gives_one_clear_message(hutch, flags, said):
 
 def test_a_result_has_its_documented_shape_also_after_an_error(hutch):
     result = json.loads(hutch.cli("run", "--json", "--enforcer", "Namespaces", "true").stdout)
-    fields = "status exit_code stdout stderr stdout_bytes stderr_bytes truncated duration_ms isolation denials notices usage"
+    fields = "status exit_code stdout stderr stdout_bytes stderr_bytes truncated"
+    fields += " duration_ms isolation denials notices usage"
     assert list(result) == fields.split()
     assert result["isolation"] | {"unenforced": []} == {
         "class": "os_enforced",

@@ -195,7 +195,8 @@ def test_runtimes_that_reserve_much_memory_start_under_a_small_limit(hutch, lang
         code = "kept = Buffer.alloc(process.argv[1] << 20, 1); console.log('done')"
         argv = ["node", "-e", code]
     elif language == "java":
-        body = 'java.util.Arrays.fill(new byte[Integer.parseInt(a[0]) << 20], (byte) 1); System.out.println("done");'
+        body = "java.util.Arrays.fill(new byte[Integer.parseInt(a[0]) << 20], (byte) 1);"
+        body += 'System.out.println("done");'
         write(
             hutch.work / "Use.java",
             f"class Use {{ public static void main(String[] a) {{ {body} }} }}",

@@ -121,7 +121,10 @@ class Terminal:
 
 
 def test_a_guest_on_a_terminal_gets_a_private_one(hutch):
-    script = "trap 'stty size' WINCH; trap 'exit 130' INT; echo $TERM $(tty) $(stty size); read line; stty -echo; echo got $line; while :; do sleep .02; done"
+    script = (
+        "trap 'stty size' WINCH; trap 'exit 130' INT; echo $TERM $(tty) $(stty size); "
+        "read line; stty -echo; echo got $line; while :; do sleep .02; done"
+    )
     terminal = Terminal(hutch, "bash", "-c", script)
     assert terminal.read_until(b"\n") == b"vt100 /dev/pts/0 30 100\r\n"
     os.write(terminal.master, b"hi\r")

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT, SECRET, write
 from test_programs import go_builds_wasm
+from test_wasm import wasi
 
 OBJECT = {"type": "object"}
 
@@ -16,14 +17,13 @@ def tool_module(output, before=""):
     """Runs `before`, which may leave an errno in the reply's '?', then writes `output`."""
     data = "".join(f"\\{byte:02x}" for byte in output.encode())
     return f"""(module
-  (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
-  (import "wasi_snapshot_preview1" "path_create_directory" (func $mkdir (param i32 i32 i32) (result i32)))
-  (import "wasi_snapshot_preview1" "path_filestat_get" (func $stat (param i32 i32 i32 i32 i32) (result i32)))
-  (import "wasi_snapshot_preview1" "fd_filestat_set_times" (func $touch (param i32 i64 i64 i32) (result i32)))
+  {wasi("fd_write", "i32 " * 4)} {wasi("path_create_directory", "i32 " * 3)}
+  {wasi("path_filestat_get", "i32 " * 5)} {wasi("fd_filestat_set_times", "i32 i64 i64 i32")}
   (memory (export "memory") 1) (data (i32.const 16) "made.") (data (i32.const 1000) "{data}")
   (func (export "_start") {before}
-    (i32.store (i32.const 0) (i32.const 1000)) (i32.store (i32.const 4) (i32.const {len(output.encode())}))
-    (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"""
+    (i32.store (i32.const 0) (i32.const 1000))
+    (i32.store (i32.const 4) (i32.const {len(output.encode())}))
+    (drop (call $fd_write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"""
 
 
 def add_tool(hutch, output='{"content": "ran"}', before="", schema=OBJECT, **fields):
@@ -64,10 +64,14 @@ def test_the_example_in_go_works(hutch):
 @pytest.mark.parametrize(
     ("attempt", "allowed"),
     [
-        ("(call $mkdir (i32.const 3) (i32.const 16) (i32.const 4))", {"write"}),
-        ("(call $touch (i32.const 3) (i64.const 0) (i64.const 0) (i32.const 4))", {"write"}),
+        ("(call $path_create_directory (i32.const 3) (i32.const 16) (i32.const 4))", {"write"}),
         (
-            "(call $stat (i32.const 3) (i32.const 0) (i32.const 20) (i32.const 1) (i32.const 64))",
+            "(call $fd_filestat_set_times (i32.const 3) (i64.const 0) (i64.const 0) (i32.const 4))",
+            {"write"},
+        ),
+        (
+            "(call $path_filestat_get (i32.const 3) (i32.const 0) "
+            "(i32.const 20) (i32.const 1) (i32.const 64))",
             {"write", "read"},
         ),
     ],

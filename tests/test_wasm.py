@@ -164,7 +164,8 @@ def test_each_ending_has_its_own_status(hutch, body, flags, status, code, said):
 
 
 def test_enough_fuel_and_stack_let_a_guest_finish(hutch):
-    descend = "(func $down (param i32) (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1))))))"
+    descend = """(func $down (param i32)
+        (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1))))))"""
     module = command("(call $down (i32.const 200000))", descend)
     assert hutch.wat(module).status == "stack"
     result = hutch.wat(module, "--max-stack=32M", "--fuel=1e8")

@@ -44,8 +44,8 @@ void *arena_make_room(struct arena *arena, void *items, size_t count, size_t *ca
 #define LIST_ADD(arena, list, ...)                                                                 \
     do {                                                                                           \
         typeof(*(list)->at) added = __VA_ARGS__;                                                   \
-        (list)->at = (typeof((list)->at))arena_make_room(arena, (void *)(list)->at, (list)->count, \
-                                                         &(list)->capacity, sizeof added);         \
+        (list)->at = (typeof((list)->at))arena_make_room(                                          \
+            arena, (void *)(list)->at, (list)->count, &(list)->capacity, sizeof(typeof(added)));   \
         if ((list)->count < (list)->capacity)                                                      \
             (list)->at[(list)->count++] = added;                                                   \
     } while (0)

@@ -83,6 +83,8 @@ static int open_dir(const struct cache *cache) {
 
 int cache_load(const struct cache *cache, const struct cache_key *key) {
     SCOPED(drop_fd) int folder = open_dir(cache);
+    if (folder < 0)
+        return -1;
     SCOPED(drop_fd) int entry =
         openat(folder, name_of(key).text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     struct stat info;
@@ -139,6 +141,8 @@ bool cache_store(const struct cache *cache, const struct cache_key *key, const v
         !file_make_dirs(AT_FDCWD, cache->dir, cache->installed ? 0755 : 0700))
         return false;
     SCOPED(drop_fd) int folder = open_dir(cache);
+    if (folder < 0)
+        return false;
     SCOPED(drop_fd) int entry =
         openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, cache->installed ? 0644 : 0600);
     uint8_t checksum[CHECKSUM_SIZE];

@@ -17,7 +17,7 @@ static hutch_tool_call *running;
 
 static void cancel(int number) {
     (void)number;
-    hutch_tool_call_cancel(running);
+    hutch_tool_call_cancel(running); /* NOLINT(bugprone-signal-handler): made for this. */
 }
 
 /* Takes `document`. */

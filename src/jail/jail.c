@@ -60,7 +60,7 @@ hutch_status jail_start(struct jail *jail, const char *program_dir, const struct
                          "this kernel's Landlock is missing, switched off or too old; use Linux "
                          "5.19 or later, with landlock in its lsm= list and not blocked by a "
                          "container");
-    static const char *const gaps[] = {"sockets_in_granted_dirs", NULL};
+    static const char *const gaps[] = {"new_sockets_in_granted_dirs", NULL};
     jail->unenforced = jail->landlock_abi < LANDLOCK_SOCKETS_ABI ? gaps : gaps + 1;
 
     int ends[2];

@@ -217,7 +217,7 @@ static void print_filter(const char *name, scmp_filter_ctx filter) {
         BPF_STMT(BPF_RET | BPF_K, ABSENT),
     };
     FILE *program = tmpfile();
-    require(program ? 0 : -errno);
+    require(program ? 0 : -EIO);
     require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
     require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2)); /* A tree, not a list. */
     require(seccomp_export_bpf(filter, fileno(program)));

@@ -56,7 +56,7 @@ static struct verdict judge_in_grant(const struct view *view, struct arena *aren
             guard->kind == GUARD_HIDE ? "hidden" : "read-only", guard->reason);
         if (guard->firm)
             return (struct verdict){.reason = reason, .remedy = ""};
-        return refusal(arena, reason, guard->host, 0, write);
+        return refusal(arena, reason, guard->host, text_equal(guard->host, path) ? type : 0, write);
     }
     if (S_ISSOCK(type) && !S_ISSOCK(grant->type))
         return refusal(arena, "granting its folder does not grant a socket", path, type, write);

@@ -54,6 +54,7 @@ struct view {
     LIST(struct made_file) made;
     const char *work_dir;               /* The same path inside and out; NULL if it is private. */
     const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
+    bool masks_sockets; /* Set before the survey, if the enforcer needs it. */
     const char *caller_dir, *caller_home, *caller_path;
 };
 

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "jail/landlock.h"
 #include "sandbox/environment.h"
 #include "sandbox/own_programs.h"
 #include "sandbox/program.h"
@@ -26,6 +27,7 @@ int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int 
 
 static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
     struct arena *arena = &sandbox->view.arena;
+    sandbox->view.masks_sockets = sandbox->jail.landlock_abi < LANDLOCK_SOCKETS_ABI;
     TRY(survey(policy, sandbox->program_dir, &sandbox->view, err));
     FOR_EACH (variable, policy->env)
         LIST_ADD(arena, &sandbox->env, arena_text(arena, *variable));

@@ -39,3 +39,6 @@ hutch_status guard_repositories(struct view *view, const struct caller *caller, 
 
 /* hide.c */
 hutch_status guard_hidden(struct view *view, const text_list *patterns, hutch_error *err);
+
+/* sockets.c */
+void guard_sockets(struct view *view);

@@ -136,8 +136,8 @@ static void protect_files(struct search *search, const struct git_config *config
 
 static void visit_work_tree(struct search *search, const char *tree) {
     struct arena *arena = &search->view->arena;
-    mode_t type = type_of(arena, tree, ".git");
-    if (!type) {
+    struct stat info;
+    if (stat(path_join(arena, tree, ".git"), &info) < 0) {
         if (errno == EACCES)
             protect(search, "/", tree, GUARD_READ_ONLY);
         else if (is_repository(arena, tree))
@@ -145,7 +145,7 @@ static void visit_work_tree(struct search *search, const char *tree) {
         return;
     }
     const char *git_dir = ".git";
-    if (!S_ISDIR(type)) {
+    if (!S_ISDIR(info.st_mode)) {
         protect(search, tree, ".git", GUARD_EXCLUSIVE);
         git_dir = read_pointer(arena, tree, ".git", "gitdir: ");
     }

@@ -17,6 +17,8 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     TRY(guard_own_files(view, policy, program_dir, err));
     TRY(guard_repositories(view, &caller, err));
     TRY(guard_hidden(view, &policy->hide, err));
+    if (view->masks_sockets)
+        guard_sockets(view);
     TRY(guards_settle(view, err));
     TRY(grants_settle(view, err));
 

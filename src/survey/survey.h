@@ -4,7 +4,7 @@
 #include "policy/policy.h"
 #include "policy/view.h"
 
-/* Fills a zeroed `view`. The caller frees its arena, also after a failure. Files in
+/* Fills an empty `view`. The caller frees its arena, also after a failure. Files in
  * `program_dir`, where Hutch's own programs are, are guarded too. */
 hutch_status survey(const hutch_policy *policy, const char *program_dir, struct view *view,
                     hutch_error *err);

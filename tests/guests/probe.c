@@ -9,8 +9,6 @@
 
 #include "hutch_guest.h"
 
-extern char **environ;
-
 static bool copy_to_stdout(int fd) {
     static char chunk[1 << 16];
     ssize_t got = -1;

@@ -37,7 +37,7 @@ void cgroup_create(int parent) {
     if (mkdirat(parent, made.name, 0755) < 0)
         return;
     /* Opened now, since Landlock will not let the main thread do it. */
-    int dir = openat(parent, made.name, O_PATH | O_CLOEXEC);
+    int dir = must(openat(parent, made.name, O_PATH | O_CLOEXEC), "open the cgroup");
     made.memory_events = openat(dir, "memory.events", O_RDONLY | O_CLOEXEC);
     made.pids_events = openat(dir, "pids.events", O_RDONLY | O_CLOEXEC);
     if (made.memory_events >= 0 && made.pids_events >= 0 && set_limits(dir))

@@ -182,10 +182,11 @@ static void make_file(const struct made_file *file) {
 
 /* A failure shows when the mount is tried. */
 static void make_mount_point(const struct plan_mount *mount) {
-    if (S_ISDIR(mount->type))
-        mkdirat(folder_for(mount->guest), path_name(mount->guest), 0755);
-    else
-        mknodat(folder_for(mount->guest), path_name(mount->guest), S_IFREG, 0);
+    int folder = folder_for(mount->guest);
+    if (folder >= 0 && S_ISDIR(mount->type))
+        mkdirat(folder, path_name(mount->guest), 0755);
+    else if (folder >= 0)
+        mknodat(folder, path_name(mount->guest), S_IFREG, 0);
 }
 
 /* Only root can change the paths in /etc, so they are safe to mount by name, which is faster. All

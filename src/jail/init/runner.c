@@ -95,7 +95,7 @@ static _Noreturn void become_worker(const struct runner_spec *spec) {
 void runner_main(const struct runner_spec *spec, int socket) {
     bool native = spec->kind == RUNNER_NATIVE;
     /* It may have been forked while init's root was still the host's. */
-    if (fchdir(init.root) < 0 || chroot(".") < 0)
+    if (fchdir(init.root) < 0 || chroot(".") < 0 || chdir("/") < 0)
         _exit(1);
     close_inherited(socket, init.divider, native ? -1 : init.worker);
     session_start_runner();

@@ -22,7 +22,7 @@
 /* After files have filled the memory, the next call still gets this much, to remove them. */
 #define ROOM_TO_CLEAN_UP (UINT64_C(16) << 20)
 
-enum { BYTES_PER_NANOSECOND = 16, CORES_ASSUMED = 16 };
+enum { BYTES_PER_NANOSECOND = 16, CORES_ASSUMED = 16, FEW_PROCESSES = 4 };
 
 static struct census census, earlier;
 
@@ -239,12 +239,16 @@ static void check_memory(void) {
         watch.memory = stored + exact_sum();
     if (watch.memory <= allowed)
         return;
-    freeze();
+    /* Many processes would outrun the slow count, but a stop can cut a guest's system call short. */
+    bool stops = census.count > FEW_PROCESSES;
+    if (stops)
+        freeze();
     stored = stored_memory();
     watch.memory = stored + exact_sum();
     if (watch.memory > allowed)
         relieve_memory(stored);
-    thaw();
+    if (stops)
+        thaw();
 }
 
 /* The kernel refuses forks at the limit, and tells nobody. It lets the count pass the limit only
