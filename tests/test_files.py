@@ -157,6 +157,8 @@ def test_a_relative_work_dir_may_not_be_the_home_or_the_root(hutch):
         (["--map-dir", "../outside::/data", "../outside"], 0, "as /data"),
         (["--hide", "*.key", "a.key"], 1, "--hide"),
         (["--write", ".mcp.json"], 1, "MCP client"),
+        (["--map-dir", "../outside::/data", "/data/secret.txt"], 0, "outside/secret.txt"),
+        (["--write", "/dev/null"], 0, "has its own"),
         (["https://a.test"], 1, "network is closed"),
         ([], 125, "one path"),
     ],

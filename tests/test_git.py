@@ -4,7 +4,7 @@ import os
 import threading
 
 import pytest
-from harness import SECRET, wait_until, write
+from harness import SECRET, remedies, wait_until, write
 from test_guards import replace
 
 EVERYDAY = (
@@ -173,8 +173,12 @@ def test_a_repository_that_a_guest_closed_is_still_guarded_later(hutch, repo):
 
 
 def test_a_guest_may_make_repositories_of_its_own(hutch):
-    script = "git init -q && git remote add origin https://a.test/r && git branch --show-current"
-    assert hutch.ok(script) == "trunk\n"
+    box = hutch.live()
+    assert box.run("git", "init").notices == []
+    assert (
+        box.sh("git remote add origin https://a.test/r && git branch --show-current").stdout
+        == "trunk\n"
+    )
 
 
 def test_no_commit_takes_or_empties_a_hidden_file(hutch, repo):
@@ -185,3 +189,63 @@ def test_no_commit_takes_or_empties_a_hidden_file(hutch, repo):
     git(hutch, "commit", "-qm", "tracked")
     hutch.sh("echo x >> file; git add -A; git commit -qam third", "--hide", "**/.env")
     assert git(hutch, "show", "HEAD:app/.env") == SECRET
+
+
+@pytest.mark.parametrize("way", ["in an empty submodule", "in the work tree itself"])
+def test_a_guest_cannot_put_a_repository_where_the_hosts_git_will_look(hutch, repo, way):
+    marker = hutch.outside / "ran"
+    if way == "in an empty submodule":
+        git(hutch, "submodule", "add", "-q", make_repository(hutch, hutch.scratch / "lib"), "lib")
+        hutch.host("sh", "-c", "git commit -qm lib; rm -rf lib .git/modules; mkdir lib")
+        script = f"git clone -q . /tmp/r; git -C /tmp/r config core.fsmonitor 'touch {marker}'"
+        script += "; mkdir lib/new; mv /tmp/r/.git/* lib/new; mv lib/new lib/.git"
+    else:
+        script = "cp -r .git/{objects,refs,index} .; git config -f config core.worktree .; "
+        script += f"git config -f config core.fsmonitor 'touch {marker}'; "
+        script += "git config -f config core.repositoryformatversion 0; mv .git/HEAD ."
+    result = hutch.sh(script)
+    hutch.host("git", "status", check=False)
+    assert not marker.exists()
+    (aside,) = (denial for denial in result.denials if denial.operation == "create")
+    hutch.host(
+        "sh", "-c", f"cp -r {aside.target}.from-guest-* {aside.target}; git status", check=False
+    )
+    assert marker.exists(), "without the guard, the host runs it"
+
+
+def test_closing_a_shared_repository_does_not_keep_a_planted_file_there(hutch, repo):
+    if os.geteuid() != 0:
+        pytest.skip("giving the repository another group needs root")
+    hutch.hands_over = False
+    os.chown(repo / ".git", -1, 100)
+    code = "import os; open('c', 'w'); os.rename('c', '.git/commondir'); os.chmod('.git', 0o555)"
+    for _ in range(10):
+        (repo / ".git").chmod(0o755)
+        hutch.python(code)
+        assert not (repo / ".git/commondir").exists()
+
+
+def test_git_does_not_prune_the_worktrees_that_it_cannot_see(hutch, repo):
+    git(hutch, "worktree", "add", "-q", "../other")
+    assert "prunable" not in hutch.ok("git worktree list; git worktree prune; git gc -q")
+    assert (repo / ".git/worktrees/other/index").exists()
+
+
+def test_what_the_host_adds_between_calls_is_guarded(hutch):
+    box = hutch.live()
+    make_repository(hutch, hutch.work)
+    assert box.sh("echo >> .git/config || touch .git/hooks/pre-commit").exit_code == 1
+    box = hutch.live()
+    git(hutch, "worktree", "add", "-q", "../other")
+    assert box.sh("echo x > .git/worktrees/other/commondir").exit_code == 1
+    assert box.sh("git worktree add -q mine").exit_code == 0
+    assert box.sh("git worktree remove mine").exit_code == 0
+
+
+def test_gits_refusals_are_explained(hutch, repo):
+    assert remedies(hutch.run("git", "remote", "add", "a", "b")) == [
+        f"--allow-read-write {repo}/.git/config"
+    ]
+    (repo / "part").mkdir()
+    (remedy,) = remedies(hutch.run("git", "status", work_dir="part"))
+    assert hutch.run("git", "status", work_dir="part", flags=remedy.split()).exit_code == 0

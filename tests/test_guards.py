@@ -30,6 +30,7 @@ def replace(path, content):
         ("**/.env", {".env", "a/.env", "a/b/.env"}),
         ("*/.env", {"a/.env"}),
         ("a/**/*.pem", {"a/b/k.pem"}),
+        ("*.pem", {"a/b/k.pem"}),
         ("a/b", {"a/b/.env", "a/b/k.pem"}),
         ("a/b/", {"a/b/.env", "a/b/k.pem"}),
         ("./a/b/**", {"a/b/.env", "a/b/k.pem"}),
@@ -193,3 +194,16 @@ def test_calls_into_a_large_tree_do_not_search_it_again(hutch):
         assert box.run("cat", "7/deep/k.kind3").stdout == ""
     assert select.select([events], [], [], 0)[0] == []
     os.close(events)
+
+
+def test_a_mapped_file_is_hidden_by_its_guest_name(hutch):
+    flags = ["--map-dir", "../outside::/data"]
+    for pattern in ("/data/secret.txt", "/data/*.txt"):
+        assert hutch.sh("cat /data/secret.txt", *flags, "--hide", pattern).stdout == ""
+    assert hutch.ok("cat /data/secret.txt", *flags) == SECRET
+
+
+def test_a_config_that_appeared_is_guarded_from_the_next_call_on(hutch):
+    box = hutch.live()
+    assert box.sh("echo { > .mcp.json; sleep 0.05; echo } >> .mcp.json").exit_code == 0
+    assert box.sh("echo x > .mcp.json").exit_code == 1

@@ -78,7 +78,7 @@ def test_a_guest_that_ignores_a_request_to_terminate_is_killed(hutch):
     process = hutch.start([hutch.program, "run", "sh", "-c", "trap '' TERM; echo; sleep 100"])
     process.stdout.readline()
     process.terminate()
-    assert (process.stderr.read(), process.wait()) == (b"hutch: the call was cancelled\n", 130)
+    assert (process.stderr.read(), process.wait()) == (b"hutch: the call was cancelled\n", 143)
 
 
 def test_a_signal_that_the_caller_ignores_is_not_ignored_inside(hutch):
@@ -92,3 +92,22 @@ def test_the_death_of_init_is_an_error_and_ends_the_guest(hutch):
     with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
         os.kill(int(children.read()), signal.SIGKILL)
     assert (b"init was killed" in process.stderr.read(), process.wait()) == (True, 125)
+
+
+@pytest.mark.once
+def test_a_repeated_request_to_terminate_leaves_time_to_tidy_up(hutch):
+    script = "trap 'trap \"\" TERM; echo; sleep 0.3; echo tidied' TERM; echo; sleep 99 & wait"
+    process = hutch.start([hutch.program, "run", "sh", "-c", script])
+    for _ in range(2):
+        process.stdout.readline()
+        process.terminate()
+    assert process.stdout.read() == b"tidied\n"
+
+
+@pytest.mark.once
+def test_hutch_can_be_ended_while_its_reader_stalls(hutch):
+    process = hutch.start([hutch.program, "run", "yes"])
+    process.stdout.readline()
+    hutch.host("sleep", "0.2")
+    process.terminate()
+    assert process.wait() == 143

@@ -193,5 +193,5 @@ def test_files_are_limited_in_size(hutch):
     )
     assert (result.status, "--max-file-size" in result.message) == ("signaled", True)
     assert (hutch.work / "big").stat().st_size == MEBIBYTE
-    assert hutch.sh("truncate -s 5G huge").exit_code != 0
+    assert remedies(hutch.sh("truncate -s 5G huge; exit")) == ["--max-file-size 8G"]
     hutch.ok("truncate -s 5G huge", "--max-file-size", "none")

@@ -108,10 +108,25 @@ def test_a_program_outside_the_grants_names_the_flag(hutch):
     assert hutch.ok("greet", "--allow-read", program.parent) == "hello\n"
 
 
-def test_a_link_on_the_path_to_a_granted_program_runs(hutch):
-    (hutch.outside / "say").symlink_to("/usr/bin/printf")
-    hutch.env["PATH"] = str(hutch.outside)
-    assert hutch.run("say", "said").stdout == "said"
+def test_a_venv_that_is_not_granted_is_not_swapped_for_the_systems_python(hutch):
+    venv = hutch.outside / "venv"
+    hutch.host("python3", "-m", "venv", "--without-pip", venv)
+    hutch.env["PATH"] = f"{venv}/bin:{hutch.env['PATH']}"
+    code = "import sys; print(sys.prefix)"
+    assert remedies(hutch.python(code)) == [f"--allow-read {venv}"]
+    assert hutch.python(code, "--allow-read", venv).stdout == f"{venv}\n"
+
+
+def test_an_archive_of_another_owners_files_unpacks(hutch):
+    hutch.ok("touch a && tar cf a.tar --owner=1234 --group=1234 a && rm a && tar xf a.tar")
+    assert (hutch.work / "a").stat().st_uid == hutch.work.stat().st_uid
+
+
+def test_the_current_directory_keeps_the_name_that_the_shell_has_for_it(hutch):
+    (hutch.scratch / "alias").symlink_to("work")
+    script = 'cd ../alias && "$0" run --work-dir . -- touch "$PWD/made"'
+    hutch.host("bash", "-c", script, hutch.program)
+    assert (hutch.work / "made").exists()
 
 
 @pytest.mark.parametrize(
@@ -121,11 +136,13 @@ def test_a_link_on_the_path_to_a_granted_program_runs(hutch):
         ("./missing", 127, "check the path"),
         ("./plain", 126, "chmod +x"),
         ("./orphan", 126, "interpreter"),
+        ("./foreign", 126, "format"),
         ("/usr", 126, "must be a file"),
     ],
 )
 def test_a_program_that_cannot_run_says_why(hutch, name, code, advice):
     write(hutch.work / "plain", "echo hi")
+    write(hutch.work / "foreign", b"\x7fELF" + bytes(200), 0o755)
     write(hutch.work / "orphan", "#!/no/such/shell\n", 0o755)
     done = hutch.cli("run", "--work-dir", ".", "--", name)
     assert (done.returncode, done.stderr.count("\n")) == (code, 1)

@@ -36,6 +36,17 @@ def test_the_work_dirs_host_name_does_not_shadow_an_entry(hutch):
     assert probe(hutch, "cat", inner.relative_to(hutch.work)).stdout == "inner"
 
 
+def test_no_other_grant_shadows_an_entry_either(hutch):
+    write(hutch.work / "data/secret.txt", "the work dir's")
+    result = probe(hutch, "cat", "data/secret.txt", flags=["--map-dir", "../outside::/data"])
+    assert (result.stdout, "another name" in result.notices[0]) == ("the work dir's", True)
+
+
+def test_wasm_runs_under_the_callers_own_limits(hutch):
+    script = 'ulimit -s 8192; "$0" run "$1" env; ulimit -f 8; "$0" run "$1" env; echo $?'
+    assert hutch.host("bash", "-c", script, hutch.program, hutch.probe).stdout == "125\n"
+
+
 def test_a_refused_path_is_a_denial_with_a_remedy_that_works(hutch):
     refused = probe(hutch, "cat", hutch.secret)
     assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-read {hutch.secret}"])

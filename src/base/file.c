@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -11,7 +12,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 
-enum { MAX_LINKS = 40, OPEN_ATTEMPTS = 64 };
+enum { OPEN_ATTEMPTS = 64 };
 
 int file_open(int dir, const char *path, int flags, unsigned resolve) {
     struct open_how how = {
@@ -83,6 +84,12 @@ bool file_write_all(int fd, const void *data, size_t size) {
         }
     }
     return true;
+}
+
+bool file_size_is_allowed(uint64_t size) {
+    struct rlimit limit;
+    errno = EFBIG;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
 }
 
 bool file_print(int dir, const char *path, const char *format, ...) {

@@ -51,7 +51,7 @@ bool message_send(int socket, uint32_t type, const void *body, size_t size, cons
     struct envelope envelope = {.type = type};
     SCOPED(drop_fd) int spill = -1;
     if (size > MESSAGE_INLINE_SIZE) {
-        spill = memfd_create("hutch-message", MFD_CLOEXEC);
+        spill = file_size_is_allowed(size) ? memfd_create("hutch-message", MFD_CLOEXEC) : -1;
         if (spill < 0 || !file_write_all(spill, body, size))
             return false;
         all_fds[fd_count++] = spill;

@@ -50,12 +50,14 @@ struct cache_key cache_key_of(const void *module, size_t size, bool metered) {
 
 /* A worker gets a sealed copy, never the entry's own descriptor, through which it could reach the
  * host's file. The copy also cannot change between its check and its use. */
-static int new_memory_file(void) {
+static int new_memory_file(size_t size) {
+    if (!file_size_is_allowed(size + CHECKSUM_SIZE))
+        return -1;
     return memfd_create("hutch-module", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 }
 
 int cache_seal(const void *code, size_t size) {
-    SCOPED(drop_fd) int copy = new_memory_file();
+    SCOPED(drop_fd) int copy = new_memory_file(size);
     if (copy < 0 || !file_write_all(copy, code, size) || fcntl(copy, F_ADD_SEALS, ALL_SEALS) < 0)
         return -1;
     return take_fd(&copy);
@@ -93,7 +95,7 @@ int cache_load(const struct cache *cache, const struct cache_key *key) {
         return -1;
     size_t size = (size_t)info.st_size - CHECKSUM_SIZE;
     uint8_t checksum[CHECKSUM_SIZE];
-    SCOPED(drop_fd) int copy = new_memory_file();
+    SCOPED(drop_fd) int copy = new_memory_file(size);
     if (copy < 0 || sendfile(copy, entry, NULL, size) != (ssize_t)size ||
         read(entry, checksum, sizeof checksum) != sizeof checksum ||
         fcntl(copy, F_ADD_SEALS, ALL_SEALS) < 0 || !matches_checksum(copy, size, checksum, key))

@@ -10,36 +10,9 @@
 #include "base/scheduler.h"
 #include "base/scope.h"
 #include "cli/commands.h"
+#include "cli/signals.h"
 
-enum { SECONDS_TO_OBEY = 2 };
-
-static hutch_call *running;
 static int write_failure;
-
-/* The guest gets the signal, as it would outside. If it does not end, a repeat of the signal, or
- * a short wait after a request to terminate, ends it. */
-static void pass_signal(int number) {
-    static volatile sig_atomic_t passed;
-    if (number == SIGALRM || (number != SIGWINCH && passed++))
-        hutch_call_cancel(running);
-    else
-        hutch_call_signal(running, number);
-    if (number == SIGTERM || number == SIGHUP)
-        alarm(SECONDS_TO_OBEY);
-}
-
-/* A signal that the caller ignores, as nohup does, stays ignored. */
-static void pass_signals_to(hutch_call *call) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGALRM, SIGPIPE};
-    running = call;
-    for (size_t i = 0; i < COUNT(numbers); i++) {
-        struct sigaction before,
-            action = {.sa_handler = numbers[i] != SIGPIPE ? pass_signal : SIG_IGN};
-        sigaction(numbers[i], &action, &before);
-        if (before.sa_handler == SIG_IGN && numbers[i] != SIGALRM)
-            sigaction(numbers[i], &before, NULL);
-    }
-}
 
 /* The caller's stream may have been left non-blocking by another program. */
 static bool write_through(void *unused, hutch_stream stream, const char *data, size_t size) {
@@ -49,6 +22,8 @@ static bool write_through(void *unused, hutch_stream stream, const char *data, s
         if (written >= 0) {
             data += written;
             size -= (size_t)written;
+        } else if (signals_ended_call()) {
+            return false;
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
@@ -112,7 +87,7 @@ static hutch_status run_call(hutch_sandbox *sandbox, hutch_call *call, bool json
     struct termios modes;
     bool on_terminal = !json && tcgetattr(STDIN_FILENO, &modes) == 0 && isatty(STDOUT_FILENO) &&
                        tcgetpgrp(STDIN_FILENO) == getpgrp();
-    pass_signals_to(call);
+    signals_pass_to(call);
     if (on_terminal) {
         TRY(hutch_call_set_terminal(call, STDIN_FILENO, err));
         struct termios raw = modes;
@@ -139,6 +114,8 @@ static int run(const struct options *options) {
     bool ran = hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK &&
                hutch_sandbox_open_for(options->policy, call, &sandbox, &error) == HUTCH_OK &&
                run_call(sandbox, call, json, &result, &error) == HUTCH_OK;
+    if (ran && result->status == HUTCH_CANCELLED)
+        result->exit_code = 128 + signals_ended_call();
     int code = ran ? print_result(result, json) : print_error(&error, json);
     /* Every guest is dead by now. Init sees this exit and takes the empty jail down. */
     _exit(code);

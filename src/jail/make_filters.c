@@ -165,13 +165,26 @@ static void refuse_setuid_files(scmp_filter_ctx filter) {
     RULE(filter, REFUSE, NR_FCHMODAT2, HAS_BITS(2, S_ISUID));
 }
 
-static scmp_filter_ctx native_filter(bool spawn) {
+/* No other user exists inside, yet tar and cp fail for root if they cannot give files away. */
+static void ignore_chown(scmp_filter_ctx filter) {
+    static const int calls[][2] = {{SCMP_SYS(chown), 1},
+                                   {SCMP_SYS(lchown), 1},
+                                   {SCMP_SYS(fchown), 1},
+                                   {SCMP_SYS(fchownat), 2}};
+    for (size_t i = 0; i < COUNT(calls); i++)
+        for (int id = calls[i][1]; id < calls[i][1] + 2; id++)
+            RULE(filter, SCMP_ACT_ERRNO(0), calls[i][0], SCMP_CMP((unsigned)id, SCMP_CMP_NE, 0));
+}
+
+static scmp_filter_ctx native_filter(bool spawn, bool for_root) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
     add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
     refuse_namespaces(filter);
     limit_sockets(filter);
     refuse_setuid_files(filter);
+    if (for_root)
+        ignore_chown(filter);
     RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
     RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
     /* Either would let a guest outrun or blind init's watch over memory. */
@@ -236,8 +249,10 @@ static void print_filter(const char *name, scmp_filter_ctx filter) {
 int main(void) {
     /* The machine that builds need not be able to load these filters. */
     require(seccomp_api_set(6));
-    print_filter("native_filter", native_filter(true));
-    print_filter("no_spawn_filter", native_filter(false));
+    print_filter("native_filter", native_filter(true, false));
+    print_filter("root_filter", native_filter(true, true));
+    print_filter("no_spawn_filter", native_filter(false, false));
+    print_filter("root_no_spawn_filter", native_filter(false, true));
     print_filter("worker_filter", worker_filter());
     print_filter("read_only_filter", read_only_filter());
     return 0;

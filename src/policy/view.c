@@ -13,6 +13,11 @@ const struct grant *view_grant_at(const struct view *view, const char *guest_pat
     return innermost;
 }
 
+const char *view_host_path(const struct view *view, struct arena *arena, const char *guest_path) {
+    const struct grant *grant = view_grant_at(view, guest_path);
+    return grant ? path_join(arena, grant->host, path_below(grant->guest, guest_path)) : guest_path;
+}
+
 bool view_reaches(const struct view *view, const char *host_path, bool writable) {
     FOR_EACH (grant, view->grants)
         if ((grant->writable || !writable) && path_below(grant->host, host_path))
@@ -29,7 +34,7 @@ static const struct guard *strongest_guard(const struct view *view, const struct
                                            const char *path) {
     const struct guard *strongest = NULL;
     FOR_EACH (guard, view->guards)
-        if (guard->kind > (strongest ? strongest->kind : GUARD_PIN) &&
+        if (guard->kind > (strongest ? strongest->kind : GUARD_IF_HOSTS) &&
             view_guard_binds(guard, grant) && path_below(guard->host, path))
             strongest = guard;
     return strongest;
@@ -69,6 +74,18 @@ static struct verdict judge_in_grant(const struct view *view, struct arena *aren
     return (struct verdict){.allowed = true, .reason = reason, .remedy = ""};
 }
 
+static bool is_own(const struct view *view, const char *path) {
+    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                          "/dev/random", "/dev/urandom", "/dev/tty"};
+    for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
+        if (text_equal(path, devices[i]))
+            return true;
+    FOR_EACH (file, view->made)
+        if (!file->is_link && text_equal(path, file->path))
+            return true;
+    return path_below("/proc", path);
+}
+
 struct verdict view_judge(const struct view *view, struct arena *arena, const char *host_path,
                           mode_t type, bool write) {
     struct verdict verdict = {0};
@@ -81,8 +98,9 @@ struct verdict view_judge(const struct view *view, struct arena *arena, const ch
     }
     if (verdict.reason)
         return verdict;
-    if (path_below("/proc", host_path))
-        return (struct verdict){.reason = "the sandbox has a /proc of its own", .remedy = ""};
+    if (is_own(view, host_path))
+        return (struct verdict){!write || text_starts(host_path, "/dev/"),
+                                "the sandbox has its own", ""};
     /* Only what exists can be granted, so a new file needs its folder. */
     return refusal(arena, "nothing in the policy grants it",
                    type ? host_path : path_parent(arena, host_path), type, write);

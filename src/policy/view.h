@@ -26,9 +26,11 @@ struct grant {
     bool redundant; /* A wider grant already shows it, so it needs no mount. */
 };
 
-/* Stronger ones come later. None can be renamed or removed by a guest. */
+/* Stronger ones come later. */
 enum guard_kind {
     GUARD_PIN,       /* A link or folder on the way to another guard. */
+    GUARD_GIT_DIRS,  /* A folder in which the repositories that the host adds are guarded. */
+    GUARD_IF_HOSTS,  /* Missing now; read-only if the host makes it, and free if a guest does. */
     GUARD_READ_ONLY, /* If it is missing and a guest makes it, that is reported. */
     GUARD_EXCLUSIVE, /* Read-only; if a guest makes it, it is moved aside. */
     GUARD_HIDE,
@@ -54,7 +56,8 @@ struct view {
     LIST(struct made_file) made;
     const char *work_dir;               /* The same path inside and out; NULL if it is private. */
     const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
-    bool masks_sockets; /* Set before the survey, if the enforcer needs it. */
+    bool masks_sockets;                 /* Set before the survey, if the enforcer needs it. */
+    bool only_judges;                   /* Likewise, if no sandbox will be opened. */
     const char *caller_dir, *caller_home, *caller_path;
 };
 
@@ -69,6 +72,8 @@ struct verdict view_judge(const struct view *view, struct arena *arena, const ch
                           mode_t type, bool write);
 /* The innermost mounted grant that holds a guest's path, or NULL. */
 const struct grant *view_grant_at(const struct view *view, const char *guest_path);
+/* The host's name for a guest's path, with no link followed. */
+const char *view_host_path(const struct view *view, struct arena *arena, const char *guest_path);
 /* Whether some grant, or some writable one, holds the host's path. */
 bool view_reaches(const struct view *view, const char *host_path, bool writable);
 /* Whether `guard` restricts what `grant` shows. */

@@ -7,7 +7,7 @@
 
 struct exchange {
     struct capture streams[2]; /* stdout and stderr; only counted if they stream. */
-    char last_words[512];      /* The end of stderr, also if it streamed. */
+    char last_words[2048];     /* The end of stderr, also if it streamed. */
     struct call_report report;
     struct message reply;
     struct reader notes; /* In `reply`. */

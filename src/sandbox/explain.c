@@ -1,6 +1,7 @@
 #include "sandbox/explain.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -26,10 +27,7 @@ static bool is_in_jail(const hutch_sandbox *sandbox, const char *path) {
 
 /* The host path that a guest's path stands for, with links followed. */
 static const char *host_path_of(const struct view *view, struct arena *arena, const char *guest) {
-    const struct grant *grant = view_grant_at(view, guest);
-    if (grant)
-        guest = path_join(arena, grant->host, path_below(grant->guest, guest));
-    return file_resolve(arena, "/", guest, NULL);
+    return file_resolve(arena, "/", view_host_path(view, arena, guest), NULL);
 }
 
 /* Returns whether the policy refuses it. */
@@ -40,6 +38,21 @@ static bool deny_if_refused(const struct view *view, const char *host, bool writ
         result_deny(result,
                     (hutch_denial){write ? "write" : "read", host, verdict.reason, verdict.remedy});
     return !verdict.allowed;
+}
+
+static void deny_at_limit(struct result *result, const char *operation, const char *key,
+                          const char *flag, const struct unit_system *units, uint64_t limit) {
+    struct arena *arena = &result->arena;
+    result_deny(
+        result,
+        (hutch_denial){
+            operation,
+            key,
+            arena_format(arena, "the limit of %s was reached", units_format(units, limit).text),
+            arena_format(
+                arena, "--%s %s", flag,
+                units_format(units, limit && limit < INT64_MAX / 2 ? limit * 2 : UNLIMITED).text),
+        });
 }
 
 /* With no work dir, a relative path was surely meant for the caller's directory. */
@@ -77,31 +90,77 @@ static void explain_word(const hutch_sandbox *sandbox, const char *dir, const ch
     }
 }
 
-void explain_arguments(const hutch_sandbox *sandbox, const hutch_call *call,
-                       struct result *result) {
-    static const char separators[] = " \t\n'\"=,;:()<>|&`";
-    const char *last_words = result->exchange.last_words;
-    bool write_failed =
-        strcasestr(last_words, "read-only file system") || strcasestr(last_words, "resource busy");
-    const char *script[] = {"", call->script};
-    const text_list *argv = call->script ? &(text_list){script, 2, 2} : &call->argv;
-    size_t words = 0;
-    for (size_t i = 1; i < argv->count && words++ < MAX_WORDS; i++) {
-        const char *at = argv->at[i];
-        size_t denials = result->denials.count;
-        if (*at && strlen(at) < PATH_MAX)
-            explain_word(sandbox, call->script_dir, at, write_failed, result);
-        /* Paths within a script or an option. */
-        if (!strpbrk(at, separators) || (result->denials.count > denials && access(at, F_OK) == 0))
-            continue;
-        while (*(at += strspn(at, separators)) && words < MAX_WORDS) {
-            size_t length = strcspn(at, separators);
-            const char *word = arena_slice(&result->arena, at, length < PATH_MAX ? length : 0);
-            at += length;
-            if (strpbrk(word, "/.") && words++)
-                explain_word(sandbox, call->script_dir, word, write_failed, result);
+static bool has_said(const struct result *result, const char *words) {
+    return strcasestr(result->exchange.last_words, words);
+}
+
+static bool has_failed_to_write(const struct result *result) {
+    return has_said(result, "read-only file system") || has_said(result, "resource busy");
+}
+
+/* The next word of a script or a message that could be a path, or NULL. */
+static const char *next_word(struct arena *arena, const char **text) {
+    static const char separators[] = " \t\r\n'\"=,;:()<>|&`";
+    while (*(*text += strspn(*text, separators))) {
+        size_t length = strcspn(*text, separators);
+        const char *start = *text;
+        *text += length;
+        if (length < PATH_MAX && strcspn(start, "/.") < length)
+            return arena_slice(arena, start, length);
+    }
+    return NULL;
+}
+
+static void explain_argument(const hutch_sandbox *sandbox, const char *dir, const char *argument,
+                             struct result *result) {
+    size_t denials = result->denials.count, words = 0;
+    if (*argument && strlen(argument) < PATH_MAX)
+        explain_word(sandbox, dir, argument, has_failed_to_write(result), result);
+    if (result->denials.count > denials && access(argument, F_OK) == 0)
+        return;
+    /* A script may mention a path without using it, so the guest must have complained of it. */
+    for (const char *word; words++ < MAX_WORDS && (word = next_word(&result->arena, &argument));)
+        if (has_said(result, path_name(word)))
+            explain_word(sandbox, dir, word, has_failed_to_write(result), result);
+}
+
+/* Only for what the guest can see anyway: it must not learn here what the host has. */
+static void explain_complaints(const hutch_sandbox *sandbox, const char *dir,
+                               struct result *result) {
+    struct arena *arena = &result->arena;
+    bool write = has_failed_to_write(result);
+    const char *text =
+        write || has_said(result, "permission denied") ? result->exchange.last_words : "";
+    for (const char *word; (word = next_word(arena, &text));) {
+        const char *guest = path_join(arena, dir ? dir : sandbox_current_dir(sandbox), word);
+        if (view_grant_at(&sandbox->view, path_tidy(arena, guest)) && is_in_jail(sandbox, guest))
+            explain_word(sandbox, dir, guest, write, result);
+    }
+}
+
+static void explain_missing_repository(const struct view *view, struct result *result) {
+    struct arena *arena = &result->arena;
+    for (const char *dir = view->work_dir; dir && *dir && dir[1]; dir = path_parent(arena, dir)) {
+        if (is_on_host(path_join(arena, dir, ".git"))) {
+            deny_if_refused(view, dir, true, result);
+            return;
         }
     }
+}
+
+void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
+                     const struct limits *limits, struct result *result) {
+    if (call->script)
+        explain_argument(sandbox, call->script_dir, call->script, result);
+    for (size_t i = 1; !call->script && i < call->argv.count && i < MAX_WORDS; i++)
+        explain_argument(sandbox, NULL, call->argv.at[i], result);
+    explain_complaints(sandbox, call->script_dir, result);
+    if (has_said(result, "not a git repository"))
+        explain_missing_repository(&sandbox->view, result);
+    if (limits->file_size != UNLIMITED &&
+        (result->shown.exit_code == 128 + SIGXFSZ || has_said(result, "file too large")))
+        deny_at_limit(result, "write", "max_file_size", "max-file-size", &size_units,
+                      limits->file_size);
 }
 
 void explain_path(const hutch_sandbox *sandbox, const char *path, hutch_result *result) {
@@ -153,7 +212,8 @@ static void explain_wasm_miss(const struct view *view, const char *path, bool wr
     if (!view->work_dir)
         deny_relative(view, path + 1, result);
     if (!folder[1] || !is_on_host(write ? folder : host) ||
-        deny_if_refused(view, host, write, result))
+        deny_if_refused(view, host, write, result) || text_starts(host, "/dev/") ||
+        text_starts(host, "/proc/"))
         return;
     result_deny(
         result,
@@ -161,21 +221,6 @@ static void explain_wasm_miss(const struct view *view, const char *path, bool wr
                        "Wasm gets only the paths that the policy names",
                        arena_format(arena, "%s %s", write ? "--allow-read-write" : "--allow-read",
                                     text_shell_word(arena, write ? folder : host))});
-}
-
-static void deny_at_limit(struct result *result, const char *operation, const char *key,
-                          const char *flag, const struct unit_system *units, uint64_t limit) {
-    struct arena *arena = &result->arena;
-    result_deny(
-        result,
-        (hutch_denial){
-            operation,
-            key,
-            arena_format(arena, "the limit of %s was reached", units_format(units, limit).text),
-            arena_format(
-                arena, "--%s %s", flag,
-                units_format(units, limit && limit < INT64_MAX / 2 ? limit * 2 : UNLIMITED).text),
-        });
 }
 
 void explain_notes(const hutch_sandbox *sandbox, const struct request *request,

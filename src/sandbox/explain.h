@@ -7,8 +7,9 @@
 void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                    const struct limits *limits, struct result *result);
 /* The kernel tells only the guest what it refused, so for a native call that failed, this looks at
- * the paths in its arguments. Paths in its output are not used: a guest could probe the host so. */
-void explain_arguments(const hutch_sandbox *sandbox, const hutch_call *call, struct result *result);
+ * the paths in its arguments, and at its last words. */
+void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
+                     const struct limits *limits, struct result *result);
 /* The same for one path that a built-in tool was given. */
 void explain_path(const hutch_sandbox *sandbox, const char *path, hutch_result *result);
 /* Whether a new file at `path` would land in the private /tmp, though a folder of the host is

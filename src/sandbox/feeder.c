@@ -26,6 +26,7 @@ struct feeder feeder_start(const struct plumbing *plumbing, int guest_end, int s
         .source = plumbing->input_fd,
         .file = -1,
         .null_device = null_device,
+        .takes_every_key = plumbing->terminal,
         .pending = plumbing->input,
         .pending_size = plumbing->input_size,
         .chunk.limit = CHUNK_SIZE,
@@ -82,10 +83,18 @@ static void peek(struct feeder *feeder) {
         feeder->source = -1;
 }
 
+/* What is typed belongs to another job while the caller is in the background, and to another
+ * program of the pipeline, such as a pager, once that has made the terminal raw. */
+static bool is_typed_for_another(const struct feeder *feeder) {
+    struct termios modes;
+    pid_t foreground = tcgetpgrp(feeder->source);
+    return foreground > 0 && (foreground != getpgrp() ||
+                              (!feeder->takes_every_key && tcgetattr(feeder->source, &modes) == 0 &&
+                               !(modes.c_lflag & ICANON)));
+}
+
 static void fill(struct feeder *feeder) {
-    /* What is typed while the caller is in the background belongs to another job. */
-    pid_t foreground = feeder->from_terminal ? tcgetpgrp(feeder->source) : -1;
-    feeder->paused = foreground > 0 && foreground != getpgrp();
+    feeder->paused = feeder->from_terminal && is_typed_for_another(feeder);
     if (feeder->paused)
         return;
     ssize_t size = buffer_reserve(&feeder->chunk, CHUNK_SIZE)

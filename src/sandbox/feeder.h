@@ -19,7 +19,7 @@ struct feeder {
     const char *pending;
     size_t pending_size;
     struct buffer chunk;
-    bool from_terminal, paused;
+    bool from_terminal, takes_every_key, paused;
     bool peeking; /* Bytes are copied from a pipe, and taken only once the guest has read them. */
     size_t peeked, taken;
 };

@@ -132,6 +132,17 @@ static hutch_status build(const hutch_sandbox *sandbox, hutch_call *call,
     return HUTCH_OK;
 }
 
+/* Gives up if the call is cancelled or half its time is gone; a lock could do neither. */
+static bool wait_for_turn(struct modules *modules, const hutch_call *call, uint64_t timeout) {
+    uint64_t deadline = clock_after(clock_now(), timeout / 2);
+    while (atomic_flag_test_and_set(&modules->compiling)) {
+        if (atomic_load(&call->cancelled) || clock_now() > deadline)
+            return false;
+        usleep(2000);
+    }
+    return true;
+}
+
 hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct limits *limits,
                          const struct program *program, bool rebuild, struct module *out,
                          struct result *result, hutch_error *err) {
@@ -158,11 +169,20 @@ hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct 
                              {call->module.built_in_cache, .installed = true}};
     for (size_t i = 0; i < COUNT(caches) && out->code < 0 && !rebuild; i++)
         out->code = cache_load(&caches[i], &out->key);
-    if (out->code < 0)
-        TRY(build(sandbox, call, limits, &source, caches, out, result, err));
+    if (out->code >= 0) {
+        remember(&sandbox->modules, *out);
+        return HUTCH_OK;
+    }
+    bool has_turn = wait_for_turn(&sandbox->modules, call, limits->timeout);
+    if (!rebuild)
+        recall(&sandbox->modules, out, true);
+    hutch_status status =
+        out->code < 0 ? build(sandbox, call, limits, &source, caches, out, result, err) : HUTCH_OK;
     if (out->code >= 0)
         remember(&sandbox->modules, *out);
-    return HUTCH_OK;
+    if (has_turn)
+        atomic_flag_clear(&sandbox->modules.compiling);
+    return status;
 }
 
 static void free_call(hutch_call **call) {

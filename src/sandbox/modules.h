@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "cache/cache.h"
@@ -20,6 +21,7 @@ struct module {
 };
 
 struct modules {
+    atomic_flag compiling; /* One compile uses every core, and others may want its result. */
     pthread_mutex_t lock;
     struct module recent[32];
     size_t count, next;

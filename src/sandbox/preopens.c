@@ -15,23 +15,36 @@ static void add(struct arena *arena, text_list *preopens, const char *name, cons
     LIST_ADD(arena, preopens, path);
 }
 
-text_list preopens_list(const hutch_sandbox *sandbox, struct arena *arena) {
+/* wasi-libc drops a path's leading slash, so a directory named /app also captures the relative path
+ * app/main.py. */
+static bool shadows_entry(const struct view *view, struct arena *arena, const char *name) {
+    const char *entry = view->work_dir && name[1] ? path_join(arena, view->work_dir, name + 1) : "";
+    return access(entry, F_OK) == 0 && !text_equal(entry, view_host_path(view, arena, name));
+}
+
+text_list preopens_list(const hutch_sandbox *sandbox, struct result *result) {
+    struct arena *arena = &result->arena;
     const struct view *view = &sandbox->view;
+    const char *work_dir = view->work_dir;
     text_list preopens = {0};
     add(arena, &preopens, "/", sandbox_current_dir(sandbox));
-    /* wasi-libc drops a path's leading slash, so a directory named /app would also capture the
-     * relative path app/main.py. */
-    const char *work_dir = view->work_dir;
-    if (work_dir && access(path_join(arena, work_dir, work_dir + 1), F_OK) < 0)
+    if (work_dir && !shadows_entry(view, arena, work_dir))
         add(arena, &preopens, work_dir, work_dir);
     FOR_EACH (grant, view->grants) {
         if (grant->origin < GRANT_NAMED || S_ISSOCK(grant->type) ||
             (work_dir && path_below(work_dir, grant->guest)))
             continue;
-        /* WASI hands over only directories. A file's folder in the jail holds only what is granted.
-         */
+        /* WASI hands over only directories. In the jail, a file's folder holds only what is
+         * granted. */
         const char *dir = S_ISDIR(grant->type) ? grant->guest : path_parent(arena, grant->guest);
-        add(arena, &preopens, dir, dir);
+        if (!shadows_entry(view, arena, dir))
+            add(arena, &preopens, dir, dir);
+        else
+            result_notice(result,
+                          arena_format(arena,
+                                       "the module cannot see %s, since for Wasm %s is that entry "
+                                       "of the work dir; give it another name with --map-dir",
+                                       grant->host, dir));
     }
     return preopens;
 }

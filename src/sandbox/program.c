@@ -23,6 +23,7 @@ bool program_has_wasm_name(const char *name) {
 static bool take_if_module(int *fd, const char *name, struct program *program) {
     char start[16] = {0};
     if (*fd < 0 || fstat(*fd, &program->info) < 0 || !S_ISREG(program->info.st_mode) ||
+        !(program->info.st_mode & 0444) /* A mask, which root can open. */ ||
         pread(*fd, start, sizeof start - 1, 0) < 0)
         return false;
     const char *text = start + text_bom_size(start, sizeof start);
@@ -82,7 +83,19 @@ static bool find_outside(const struct view *view, const char *name, struct progr
                        ? file_open(AT_FDCWD, host, PEEK_FLAGS, RESOLVE_NO_SYMLINKS)
                        : -1;
     program->path = guest_name(view, arena, host);
-    if (take_if_module(&fd, name, program) || verdict.allowed)
+    if (take_if_module(&fd, name, program))
+        return true;
+    /* Run by another name than its link's, a venv's Python would quietly be the system's. */
+    const char *link = links.count ? links.at[0] : "";
+    if (verdict.allowed && text_equal(path_name(link), path_name(name)) &&
+        !view_reaches(view, link, false)) {
+        const char *folder = path_parent(arena, link), *above = path_parent(arena, folder);
+        host = link;
+        verdict = survey_judge(view, arena,
+                               access(path_join(arena, above, "pyvenv.cfg"), F_OK) ? folder : above,
+                               false);
+    }
+    if (verdict.allowed)
         return true;
     result_end(result, HUTCH_ERROR, EXIT_CANNOT_RUN, "cannot run %s: %s%s%s", host, verdict.reason,
                *verdict.remedy ? "; add " : "", verdict.remedy);

@@ -59,10 +59,11 @@ static void end_by_error(struct result *result, const struct call_report *report
                          const char *detail, const char *program) {
     int cause = (int)report->code;
     if (report->failure == FAILED_EXEC && cause == ENOENT)
-        result_end(result, HUTCH_ERROR, EXIT_CANNOT_RUN,
-                   "cannot run %s: its interpreter or loader is missing in the sandbox; grant the "
-                   "one that its #! line names with --allow-read",
-                   program);
+        result_end(
+            result, HUTCH_ERROR, EXIT_CANNOT_RUN,
+            "cannot run %s: its interpreter or loader is missing in the sandbox; grant the "
+            "one that its #! line names with --allow-read, and see that the line has no CRLF",
+            program);
     else if (report->failure == FAILED_EXEC)
         result_end(
             result, HUTCH_ERROR, EXIT_CANNOT_RUN, "cannot run %s: %s%s", program, strerror(cause),

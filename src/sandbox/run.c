@@ -66,7 +66,7 @@ static void hand_over_files(struct run *run) {
         const char *variable = arena_format(&result->arena, "PWD=%s", start);
         environment_merge(&result->arena, &run->request.env, &(text_list){&variable, 1, 1});
     } else if (own->files != FILES_NONE) {
-        run->request.preopens = preopens_list(run->sandbox, &result->arena);
+        run->request.preopens = preopens_list(run->sandbox, result);
     }
 }
 
@@ -138,7 +138,7 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
     }
     const hutch_result *shown = &run->result->shown;
     if (shown->exit_code && (shown->status == HUTCH_EXITED || shown->status == HUTCH_ERROR))
-        explain_arguments(run->sandbox, call, run->result);
+        explain_failure(run->sandbox, call, &run->limits, run->result);
     return HUTCH_OK;
 }
 

@@ -120,7 +120,8 @@ static hutch_status check(const hutch_policy *policy, struct view *view, const c
     TRY(own_programs_find(program_dir, err));
     TRY(survey(policy, program_dir, view, err));
     struct arena *arena = &view->arena;
-    const char *host = file_resolve(arena, view->caller_dir, path, NULL);
+    const char *host =
+        file_resolve(arena, view->caller_dir, view_host_path(view, arena, path), NULL);
     struct verdict verdict = survey_judge(view, arena, host, write);
     if (arena->failed)
         return error_no_memory(err);
@@ -135,7 +136,7 @@ hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool
                               hutch_verdict *verdict, hutch_error *err) {
     if (!*path || strlen(path) >= PATH_MAX)
         return error_set(err, HUTCH_INVALID, "the path to check is empty or too long");
-    struct view view = {0};
+    struct view view = {.only_judges = true};
     hutch_status status = check(policy, &view, path, write, verdict, err);
     arena_free(&view.arena);
     return status;

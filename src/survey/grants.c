@@ -97,6 +97,16 @@ static void copy_links(struct view *view, const struct request *request) {
                  (struct made_file){*link, file_resolve(&view->arena, "/", *link, NULL), true});
 }
 
+/* The caller's shell may know the current directory by a name with links in it. */
+static void copy_links_of_current_dir(struct view *view) {
+    const char *named = getenv("PWD");
+    struct request request = {0};
+    if (named && *named == '/' && !text_equal(named, view->caller_dir) &&
+        view_reaches(view, view->caller_dir, false) &&
+        text_equal(file_resolve(&view->arena, "/", named, &request.links), view->caller_dir))
+        copy_links(view, &request);
+}
+
 static hutch_status set_work_dir(struct view *view, const struct request *request,
                                  hutch_error *err) {
     const char *dir = request->grant.host;
@@ -158,6 +168,7 @@ hutch_status grant_policy(struct view *view, const hutch_policy *policy, hutch_e
         TRY(check_links(view, request, err));
         copy_links(view, request);
     }
+    copy_links_of_current_dir(view);
     return policy->work_dir && requests.count ? set_work_dir(view, requests.at, err) : HUTCH_OK;
 }
 
@@ -171,7 +182,7 @@ static int by_guest_path(const void *left, const void *right) {
 static bool is_under_guard(const struct view *view, const struct grant *outer,
                            const struct grant *inner) {
     FOR_EACH (guard, view->guards)
-        if (guard->kind != GUARD_PIN && view_guard_binds(guard, outer) &&
+        if (guard->kind >= GUARD_READ_ONLY && view_guard_binds(guard, outer) &&
             path_below(guard->host, inner->host))
             return true;
     return false;

@@ -77,8 +77,9 @@ static const char *const start_up_files[] = {
 };
 
 static const char *const client_configs[] = {
-    ".mcp.json", ".claude/settings.json", ".claude/settings.local.json",
-    ".codex",    ".cursor/mcp.json",      ".vscode/mcp.json",
+    ".mcp.json",        ".claude/settings.json", ".claude/settings.local.json",
+    ".codex",           ".cursor/mcp.json",      ".cursor/hooks.json",
+    ".cursor/cli.json", ".vscode/mcp.json",
 };
 
 static const char *const own_programs[] = {"hutch", "hutch-init", "hutch-wasm"};
@@ -153,7 +154,7 @@ static hutch_status guard_cache(struct view *view, const char *given, hutch_erro
                              "cannot let guests write %s: it is in the compile cache %s; choose "
                              "another --cache-dir",
                              grant->host, cache);
-    if (view_reaches(view, cache, true) && !file_make_dirs(-1, cache, 0700))
+    if (!view->only_judges && view_reaches(view, cache, true) && !file_make_dirs(-1, cache, 0700))
         return error_set(err, HUTCH_SYSTEM, "cannot make the cache %s: %m; try another --cache-dir",
                          cache);
     guard_add(view, view->caller_dir,

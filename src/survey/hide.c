@@ -162,6 +162,14 @@ hutch_status guard_hidden(struct view *view, const text_list *patterns, hutch_er
     struct walk walk = {.view = view};
     FOR_EACH (given, *patterns) {
         const char *pattern = caller_expand(view, *given);
+        /* As in .gitignore, *.pem means any depth. */
+        if (!strchr(pattern, '/') && strpbrk(pattern, "*?"))
+            pattern = path_join(&view->arena, "**", pattern);
+        FOR_EACH (grant, view->grants) {
+            const char *below = path_below(grant->guest, pattern);
+            if (below && !text_equal(grant->guest, grant->host))
+                add_pattern(&walk, grant->host, below);
+        }
         const char *brace = strchr(pattern, '{');
         if (brace && strchr(brace, ',') && strchr(brace, '}'))
             return error_set(

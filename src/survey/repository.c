@@ -13,7 +13,7 @@
 
 enum { MAX_PLACES = 4096 };
 
-enum place_kind { WORK_TREE, GIT_DIR, MODULES_DIR };
+enum place_kind { WORK_TREE, SUBMODULE, GIT_DIR, MODULES_DIR };
 
 struct place {
     enum place_kind kind;
@@ -134,7 +134,13 @@ static void protect_files(struct search *search, const struct git_config *config
         protect(search, "/", *file, GUARD_READ_ONLY);
 }
 
-static void visit_work_tree(struct search *search, const char *tree) {
+static void protect_future_repository(struct search *search, const char *tree) {
+    protect(search, tree, ".git/config", GUARD_IF_HOSTS);
+    protect(search, tree, ".git/hooks", GUARD_IF_HOSTS);
+    protect(search, tree, ".git/commondir", GUARD_READ_ONLY);
+}
+
+static void visit_work_tree(struct search *search, const char *tree, bool is_submodule) {
     struct arena *arena = &search->view->arena;
     struct stat info;
     if (stat(path_join(arena, tree, ".git"), &info) < 0) {
@@ -142,8 +148,15 @@ static void visit_work_tree(struct search *search, const char *tree) {
             protect(search, "/", tree, GUARD_READ_ONLY);
         else if (is_repository(arena, tree))
             enqueue(search, GIT_DIR, tree, NULL);
+        else if (is_submodule) /* The host's `git status` would enter a repository made there. */
+            protect(search, tree, ".git", GUARD_EXCLUSIVE);
+        else if (tree == search->view->work_dir)
+            protect_future_repository(search, tree);
         return;
     }
+    /* With .git spoilt, git would take a tree that has a HEAD for the repository itself. */
+    if (!type_of(arena, tree, "HEAD"))
+        protect(search, tree, "HEAD", GUARD_EXCLUSIVE);
     const char *git_dir = ".git";
     if (!S_ISDIR(info.st_mode)) {
         protect(search, tree, ".git", GUARD_EXCLUSIVE);
@@ -161,7 +174,7 @@ static void visit_work_tree(struct search *search, const char *tree) {
             continue;
         const char *inner = file_resolve(arena, tree, entry->value, NULL);
         if (path_below(tree, inner))
-            enqueue(search, WORK_TREE, inner, NULL);
+            enqueue(search, SUBMODULE, inner, NULL);
     }
 }
 
@@ -175,6 +188,11 @@ static void visit_linked_trees(struct search *search, const char *git_dir) {
             file_resolve(arena, "/", path_join(arena, folder, entry->d_name), NULL);
         const char *pointer = follow_pointer(arena, linked, "gitdir", "");
         const char *tree = pointer ? path_parent(arena, pointer) : NULL;
+        /* Git prunes the records of a worktree whose .git file it cannot find. */
+        if (pointer && !view_reaches(search->view, pointer, false) &&
+            S_ISREG(type_of(arena, "/", pointer)))
+            LIST_ADD(arena, &search->view->made,
+                     (struct made_file){pointer, arena_format(arena, "gitdir: %s\n", linked)});
         protect(search, linked, "gitdir", GUARD_READ_ONLY);
         enqueue(search, GIT_DIR, linked, tree);
     }
@@ -206,6 +224,8 @@ static void visit_git_dir(struct search *search, const char *git_dir, const char
         enqueue(search, GIT_DIR, common, NULL);
     enqueue(search, MODULES_DIR, path_join(arena, git_dir, "modules"), NULL);
     visit_linked_trees(search, git_dir);
+    protect(search, git_dir, "modules", GUARD_GIT_DIRS);
+    protect(search, git_dir, "worktrees", GUARD_GIT_DIRS);
 }
 
 /* A submodule's name may hold slashes, so its repository can be at any depth. */
@@ -237,8 +257,8 @@ hutch_status guard_repositories(struct view *view, const struct caller *caller, 
             return error_set(err, HUTCH_LIMIT,
                              "too many submodules and worktrees to guard, near %s; grant less",
                              place.path);
-        if (place.kind == WORK_TREE)
-            visit_work_tree(&search, place.path);
+        if (place.kind == WORK_TREE || place.kind == SUBMODULE)
+            visit_work_tree(&search, place.path, place.kind == SUBMODULE);
         else if (place.kind == GIT_DIR)
             visit_git_dir(&search, place.path, place.work_tree);
         else

@@ -77,4 +77,5 @@ void grant_system(struct view *view) {
             grant(view, path_join(&view->arena, "/etc", entry->d_name), DTTOIF(entry->d_type),
                   GRANT_ETC);
     make_link(view, "/etc/mtab", "/proc/self/mounts");
+    make_link(view, "/var/tmp", "/tmp");
 }

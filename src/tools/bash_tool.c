@@ -16,7 +16,7 @@
  * All on one line, so that bash's messages give the command's own line numbers. */
 #define PRELUDE                                                                                    \
     "__start=$2 __note=$3; [[ $PWD == \"$2\" ]] || cd -- \"$2\" || exit; "                         \
-    "trap '[[ $PWD == \"$__start\" ]] || printf %s \"$PWD\" >\"$__note\"' EXIT; "
+    "trap '{ [[ $PWD == \"$__start\" ]] || printf %s \"$PWD\" >\"$__note\"; } 2>&-' EXIT; "
 
 /* The kernel takes no argument over 128 KiB, so a longer command goes through stdin. */
 enum { LONGEST_ARGUMENT = 100 << 10 };

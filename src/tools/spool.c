@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/file.h"
 #include "base/scope.h"
 
 struct spool spool_new(void) {
@@ -17,7 +18,7 @@ void spool_free(struct spool *spool) {
 static int open_ring(void) {
     const char *dirs[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
     int ring = -1;
-    for (size_t i = 0; ring < 0 && i < COUNT(dirs); i++)
+    for (size_t i = 0; ring < 0 && i < COUNT(dirs) && file_size_is_allowed(SPOOL_RING_SIZE); i++)
         ring = dirs[i] ? open(dirs[i], O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600) : -1;
     return ring;
 }

@@ -61,7 +61,7 @@ static void note_all_calls(enum note_kind kind, const char *path) {
 
 /* The kernel queues a folder's signal within the system call that changes it. So after this, the
  * guards cover all that the host or a guest has done until now. */
-static void catch_up(void) {
+static void catch_up(bool after_call) {
     struct signalfd_siginfo signals[16];
     ssize_t size;
     /* The bound keeps a guest that floods init from holding it here. */
@@ -77,7 +77,7 @@ static void catch_up(void) {
     } while (size == sizeof signals && ++rounds < 16);
     if (size == sizeof signals)
         guards_suspect(-1);
-    guards_check(busy_count() ? note_all_calls : NULL);
+    guards_check(busy_count() ? note_all_calls : NULL, after_call);
 }
 
 void runner_end(struct runner *runner, hutch_outcome outcome, int code) {
@@ -128,7 +128,7 @@ static void send_report(int reply, const struct call_report *report, const struc
 
 static void finish_call(struct runner *runner, struct call_report report) {
     struct call *call = &runner->call;
-    catch_up();
+    catch_up(true);
     watch_judge_call(runner, &report);
     send_report(call->reply, &report, &call->notes);
     drop_fd(&call->reply);
@@ -281,7 +281,7 @@ static void hear_caller(struct runner *runner) {
         runner_end(runner, HUTCH_CANCELLED, 0);
     else if (runner->spec.kind == RUNNER_NATIVE)
         message_send(runner->socket, MESSAGE_SIGNAL, &signal_number, sizeof signal_number, NULL, 0);
-    else /* Wasm has no handlers. */
+    else if (signal_number != SIGSTOP && signal_number != SIGCONT) /* Wasm has no handlers. */
         runner_end(runner, HUTCH_SIGNALED, (int)signal_number);
 }
 
@@ -393,14 +393,14 @@ static bool serve_once(void) {
     if (events[POLL_SUPERVISOR].revents)
         return false;
     if (events[POLL_SIGNALS].revents)
-        catch_up();
+        catch_up(false);
     for (size_t i = 0; i < count; i++)
         handle_runner(runners.at[i], &events[POLL_FIXED + i * POLL_PER_RUNNER]);
     if (!events[POLL_CONTROL].revents)
         return true;
     if (!message_receive(PARENT_SOCKET, &from_supervisor))
         return must(errno == EPIPE ? 0 : -1, "receive a call");
-    catch_up();
+    catch_up(false);
     while (child_changed)
         reap();
     begin_call(&from_supervisor);
@@ -420,5 +420,5 @@ void calls_serve(void) {
 }
 
 void calls_end(void) {
-    catch_up();
+    catch_up(false);
 }

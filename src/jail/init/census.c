@@ -78,7 +78,11 @@ bool process_read_times(struct process *process) {
     uint64_t ticks[4];
     for (size_t i = 0; i < COUNT(ticks); i++)
         ticks[i] = strtoull(at, &at, 10);
-    process->own_time = (ticks[0] + ticks[1]) * CLOCK_TICK;
+    /* Ticks would miss a process that lives for less than one. */
+    clockid_t clock;
+    process->own_time = clock_getcpuclockid(process->pid, &clock)
+                            ? (ticks[0] + ticks[1]) * CLOCK_TICK
+                            : clock_read(clock);
     process->reaped_time = (ticks[2] + ticks[3]) * CLOCK_TICK;
     return true;
 }

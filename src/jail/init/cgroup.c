@@ -14,8 +14,6 @@
 #include "base/scope.h"
 #include "jail/init/init.h"
 
-enum { HIGHEST_PIDS_MAX = 4 << 20 };
-
 static struct {
     int parent, memory_events, pids_events;
     char name[32];
@@ -26,7 +24,7 @@ static bool set_limits(int dir) {
     if (memory != UINT64_MAX && (!file_print(dir, "memory.max", "%" PRIu64, memory) ||
                                  (!file_print(dir, "memory.swap.max", "0") && errno != ENOENT)))
         return false;
-    return processes >= HIGHEST_PIDS_MAX || file_print(dir, "pids.max", "%" PRIu64, processes + 1);
+    return processes >= HIGHEST_PID_MAX || file_print(dir, "pids.max", "%" PRIu64, processes + 1);
 }
 
 void cgroup_create(int parent) {

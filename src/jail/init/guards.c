@@ -9,8 +9,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/path.h"
-#include "base/scope.h"
+#include "base/text.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
 
@@ -19,16 +20,19 @@
 #define HIDDEN_FILE "file"
 #define HIDDEN_DIR "dir"
 
+enum { MAX_ATTEMPTS = 100, MAX_ENTRIES = 50000 };
+
 /* What is known of each of the plan's guards. */
 static struct state {
     struct identity seen;
     int folder; /* Open and watched, if other guards lie in it. */
     int shadow; /* For a mount's root, once something in it is pinned. */
     bool has_children, suspect, applied;
+    bool appeared; /* During a call, whose end it waits for to be guarded. */
     uint64_t lost_at;
 } *states;
 
-static bool any_suspect;
+static bool has_started, any_suspect, any_appeared, call_has_ended;
 static guard_note_fn *take_note;
 
 static const struct plan_guard *guard_at(size_t index) {
@@ -53,11 +57,23 @@ static bool kept(bool succeeded, size_t index) {
     return succeeded;
 }
 
+/* Init's power over modes ends where a folder has another group, so a guest could close one to keep
+ * what it planted there. That costs the guests their lives. Returns whether to try again. */
+static bool force_open(int folder, int attempt) {
+    struct stat info;
+    if (errno != EACCES || attempt == MAX_ATTEMPTS || fstat(folder, &info) < 0)
+        return false;
+    kill(-1, SIGKILL);
+    return fchmod(folder, (info.st_mode & 07777) | S_IRWXU) == 0;
+}
+
 static struct identity identify(size_t index) {
     int parent = states[guard_at(index)->parent].folder;
     struct identity found = {0};
-    if (parent >= 0)
-        kept(mount_identify(parent, path_name(guard_at(index)->path), &found), index);
+    bool done = parent < 0;
+    for (int attempt = 0; !done && (attempt == 0 || force_open(parent, attempt)); attempt++)
+        done = mount_identify(parent, path_name(guard_at(index)->path), &found);
+    kept(done, index);
     return found;
 }
 
@@ -99,7 +115,7 @@ static void pin(size_t index) {
         return;
     pin(guard->parent);
     /* A read-only folder is pinned already. */
-    if (states[index].applied || guard->kind != GUARD_PIN)
+    if (states[index].applied || guard->kind > GUARD_GIT_DIRS)
         return;
     SCOPED(drop_fd) int place =
         file_open(shadow_of(index), guard->path, O_PATH, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
@@ -130,7 +146,10 @@ static void move_aside(size_t index) {
     char ending[40], aside[NAME_MAX + 1];
     snprintf(ending, sizeof ending, ".from-guest-%" PRIx64, clock_read(CLOCK_REALTIME));
     snprintf(aside, sizeof aside, "%s%s", name, ending);
-    if (kept(renameat(parent, name, parent, aside) == 0, index))
+    bool done = false;
+    for (int attempt = 0; !done && (attempt == 0 || force_open(parent, attempt)); attempt++)
+        done = renameat(parent, name, parent, aside) == 0;
+    if (kept(done, index))
         take_note(NOTE_MOVED_ASIDE, host_path(index, ending).text);
     states[index].seen = (struct identity){0};
 }
@@ -146,18 +165,28 @@ static void watch(size_t index, int dir, const char *name) {
          index);
 }
 
+static void apply(size_t index, bool is_dir) {
+    const struct plan_guard *guard = guard_at(index);
+    bool only_leads_on = guard->on_the_way || guard->kind == GUARD_GIT_DIRS;
+    if (guard->kind > GUARD_GIT_DIRS || (!is_dir && !only_leads_on))
+        cover(index, is_dir);
+    else if (!only_leads_on)
+        pin(index);
+}
+
 static void mend(size_t index) {
     const struct plan_guard *guard = guard_at(index);
     struct state *state = &states[index];
     struct identity now = identify(index);
-    if (is_unchanged(index, now))
+    bool is_due = state->appeared && call_has_ended, is_dir = S_ISDIR(now.type);
+    if (is_unchanged(index, now) && !is_due)
         return;
     if (state->applied)
         state->lost_at = clock_now();
     bool by_guest = take_note && (!state->lost_at || clock_now() - state->lost_at > SAVE_TIME);
-    bool is_new = !state->seen.type, is_dir = S_ISDIR(now.type);
+    bool is_new = now.type != state->seen.type;
     state->seen = now;
-    state->applied = false;
+    state->applied = state->appeared = false;
     drop_fd(&state->folder);
     if (!now.type)
         return;
@@ -166,36 +195,85 @@ static void mend(size_t index) {
         move_aside(index);
         return;
     }
-    if (by_guest && guard->kind != GUARD_HIDE) {
-        if (is_new && (guard->kind != GUARD_PIN || S_ISLNK(now.type)))
-            take_note(NOTE_APPEARED, host_path(index, "").text);
-    } else if (guard->kind != GUARD_PIN || (!is_dir && !guard->on_the_way)) {
-        cover(index, is_dir);
-    } else if (!guard->on_the_way) {
-        pin(index);
-    }
-    if (state->has_children && is_dir)
+    bool is_reported =
+        guard->kind == GUARD_READ_ONLY || (guard->kind == GUARD_PIN && S_ISLNK(now.type));
+    if (by_guest && is_new && is_reported)
+        take_note(NOTE_APPEARED, host_path(index, "").text);
+    /* A guest may finish writing what it began. */
+    if (!by_guest || guard->kind == GUARD_HIDE ||
+        (guard->kind == GUARD_READ_ONLY && call_has_ended))
+        apply(index, is_dir);
+    else
+        any_appeared |= state->appeared = guard->kind == GUARD_READ_ONLY;
+    if (is_dir && (state->has_children || guard->kind == GUARD_GIT_DIRS))
         watch(index, states[guard->parent].folder, path_name(guard->path));
 }
 
+static void add_state(size_t index) {
+    const struct plan_guard *guard = guard_at(index);
+    states[index] = (struct state){.folder = -1, .shadow = -1};
+    if (guard->parent != NO_PARENT)
+        states[guard->parent].has_children = true;
+    else
+        watch(index, AT_FDCWD, init.plan.mounts.at[guard->mount].guest);
+}
+
+static size_t add_guard(size_t parent, const char *name, enum guard_kind kind) {
+    const char *path = path_join(&init.arena, guard_at(parent)->path, name);
+    size_t index = init.plan.guards.count;
+    LIST_ADD(&init.arena, &init.plan.guards,
+             (struct plan_guard){path, guard_at(parent)->mount, parent, kind, kind == GUARD_PIN});
+    if (init.arena.failed || index == MAX_ENTRIES)
+        init_fail(HUTCH_LIMIT, "too many worktrees and submodules to guard; open a new sandbox");
+    states = must_resize(states, index + 1, sizeof *states);
+    add_state(index);
+    return index;
+}
+
+static bool has_child(size_t parent, const char *name) {
+    FOR_EACH (guard, init.plan.guards)
+        if (guard->parent == parent && text_equal(path_name(guard->path), name))
+            return true;
+    return false;
+}
+
+/* The host has added a worktree or a submodule. */
+static void adopt_git_dirs(size_t index) {
+    static const char *const names[] = {"commondir", "config", "config.worktree", "gitdir",
+                                        "hooks"};
+    const char *mount = init.plan.mounts.at[guard_at(index)->mount].guest;
+    SCRATCH_ARENA(arena);
+    FOLDER(dir, path_join(&arena, mount, guard_at(index)->path));
+    for (struct dirent *entry; (entry = folder_next(&dir));) {
+        if (entry->d_type != DT_DIR || has_child(index, entry->d_name))
+            continue;
+        size_t git_dir = add_guard(index, entry->d_name, GUARD_PIN);
+        for (size_t i = 0; i < COUNT(names); i++)
+            add_guard(git_dir, names[i], GUARD_EXCLUSIVE);
+    }
+}
+
+static bool may_have_new_git_dirs(size_t index) {
+    return guard_at(index)->kind == GUARD_GIT_DIRS && !take_note && states[index].folder >= 0;
+}
+
 static void mend_all(void) {
-    for (size_t i = 0; i < init.plan.guards.count; i++)
+    any_appeared = false;
+    for (size_t i = 0; i < init.plan.guards.count; i++) {
         if (guard_at(i)->parent != NO_PARENT)
             mend(i);
+        any_appeared |= states[i].appeared;
+        if (may_have_new_git_dirs(i) && has_started)
+            adopt_git_dirs(i);
+    }
 }
 
 void guards_start(void) {
-    size_t count = init.plan.guards.count;
-    states = must_resize(NULL, count, sizeof *states);
-    for (size_t i = 0; i < count; i++) {
-        const struct plan_guard *guard = guard_at(i);
-        states[i] = (struct state){.folder = -1, .shadow = -1};
-        if (guard->parent != NO_PARENT)
-            states[guard->parent].has_children = true;
-        else
-            watch(i, AT_FDCWD, init.plan.mounts.at[guard->mount].guest);
-    }
+    states = must_resize(NULL, init.plan.guards.count, sizeof *states);
+    for (size_t i = 0; i < init.plan.guards.count; i++)
+        add_state(i);
     mend_all();
+    has_started = true;
 }
 
 void guards_suspect(int folder) {
@@ -204,18 +282,21 @@ void guards_suspect(int folder) {
     any_suspect = true;
 }
 
-void guards_check(guard_note_fn *note) {
-    if (!any_suspect)
+void guards_check(guard_note_fn *note, bool after_call) {
+    bool changed = after_call && any_appeared;
+    if (!any_suspect && !changed)
         return;
-    bool changed = false;
+    take_note = note;
+    call_has_ended = after_call;
     for (size_t i = 0; !changed && i < init.plan.guards.count; i++) {
         size_t parent = guard_at(i)->parent;
-        changed = parent != NO_PARENT && states[parent].suspect && !is_unchanged(i, identify(i));
+        changed =
+            (parent != NO_PARENT && states[parent].suspect && !is_unchanged(i, identify(i))) ||
+            (states[i].suspect && may_have_new_git_dirs(i));
     }
     for (size_t i = 0; i < init.plan.guards.count; i++)
         states[i].suspect = false;
     any_suspect = false;
-    take_note = note;
     if (changed)
         run_unconfined(mend_all);
 }

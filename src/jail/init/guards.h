@@ -19,4 +19,4 @@ void guards_start(void);
 void guards_suspect(int folder);
 /* Mends what is suspect. `note` is NULL if no guest has run since the last check, so that what is
  * new must be the host's. */
-void guards_check(guard_note_fn *note);
+void guards_check(guard_note_fn *note, bool after_call);

@@ -10,6 +10,8 @@
 #include "jail/plan.h"
 #include "jail/protocol.h"
 
+enum { HIGHEST_PID_MAX = 4 << 20 };
+
 struct init {
     struct jail_limits limits;
     struct plan plan;

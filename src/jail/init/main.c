@@ -188,6 +188,9 @@ static void start(void) {
     struct reader from = expect(MESSAGE_LIMITS, &limits_message, sizeof init.limits);
     reader_take(&from, &init.limits, sizeof init.limits);
     init.supervisor = limits_message.fds[LIMITS_SUPERVISOR];
+    /* A cgroup is the one thing that would be left if init were killed with the caller's group. */
+    if (limits_message.fds[LIMITS_CGROUP] >= 0)
+        session_leave_caller();
     init.umask = umask(0);
     must(getrlimit(RLIMIT_NOFILE, &init.open_files), "read the limit on open files");
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){init.open_files.rlim_max, init.open_files.rlim_max});

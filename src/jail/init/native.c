@@ -1,5 +1,6 @@
 #include "jail/init/native.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -49,6 +50,15 @@ static const char *prepare(const struct spawn *spawn) {
     return NULL;
 }
 
+/* Leaves errno as the failed exec set it. */
+static bool is_binary(const char *path) {
+    char start[80];
+    SCOPED(drop_fd) int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, start, sizeof start);
+    errno = ENOEXEC;
+    return size > 0 && memchr(start, 0, (size_t)size);
+}
+
 /* Runs in the runner's memory, so it makes system calls and nothing else. */
 __attribute__((no_sanitize("address"))) static int become_guest(void *argument) {
     struct spawn *spawn = argument;
@@ -56,7 +66,8 @@ __attribute__((no_sanitize("address"))) static int become_guest(void *argument) 
     spawn->failed_step = prepare(spawn);
     if (!spawn->failed_step)
         execve(request->program, (char **)request->argv.at, (char **)request->env.at);
-    if (!spawn->failed_step && errno == ENOEXEC && spawn->shell_argv)
+    if (!spawn->failed_step && errno == ENOEXEC && spawn->shell_argv &&
+        !is_binary(request->program))
         execve(spawn->shell_argv[0], (char **)spawn->shell_argv, (char **)request->env.at);
     spawn->failure = errno;
     return 127;

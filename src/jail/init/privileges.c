@@ -35,6 +35,8 @@ bool privileges_drop(const struct runner_spec *spec, int *listener) {
         return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &PROGRAM(worker_filter)) == 0;
     }
     struct sock_fprog filter = spec->spawn ? PROGRAM(native_filter) : PROGRAM(no_spawn_filter);
+    if (init.limits.user == 0)
+        filter = spec->spawn ? PROGRAM(root_filter) : PROGRAM(root_no_spawn_filter);
     *listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
                              &filter);
     return *listener >= 0;

@@ -19,7 +19,7 @@
 #define HOST_ROOT "host"
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
-enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300, HIGHEST_PID_MAX = 4 << 20 };
+enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300 };
 
 /* One tmpfs holds all of these, so one statfs measures them. Landlock says which are writable. */
 static const struct {

@@ -19,7 +19,7 @@
 #include "jail/request.h"
 
 /* Room for the engine's and the WASI host's own frames, beyond a guest's. */
-enum { WORKER_STACK = 8 << 20 };
+enum { WORKER_STACK = 4 << 20 };
 /* Init's two threads and a runner. */
 enum { OWN_TASKS = 3 };
 

@@ -8,16 +8,16 @@
 
 static bool has_own_session;
 
-void session_leave_terminal(void) {
-    SCOPED(drop_fd) int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    has_own_session = terminal < 0 ? errno != ENXIO : ioctl(terminal, TIOCNOTTY) < 0;
-    must(has_own_session ? setsid() : setpgid(0, 0), "leave the caller's terminal");
+void session_leave_caller(void) {
+    if (!has_own_session)
+        must(setsid(), "leave the caller's session");
+    has_own_session = true;
 }
 
-/* The leader of a group cannot start a session, so init passes through the runner's group. */
-void session_leave_guests(pid_t runner) {
-    if (!has_own_session && setpgid(0, runner) == 0)
-        has_own_session = setsid() > 0;
+void session_leave_terminal(void) {
+    SCOPED(drop_fd) int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal < 0 ? errno != ENXIO : ioctl(terminal, TIOCNOTTY) < 0)
+        session_leave_caller();
 }
 
 void session_start_runner(void) {

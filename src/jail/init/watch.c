@@ -239,7 +239,8 @@ static void check_memory(void) {
         watch.memory = stored + exact_sum();
     if (watch.memory <= allowed)
         return;
-    /* Many processes would outrun the slow count, but a stop can cut a guest's system call short. */
+    /* Many processes would outrun the slow count, but a stop can cut a guest's system call short.
+     */
     bool stops = census.count > FEW_PROCESSES;
     if (stops)
         freeze();
@@ -307,9 +308,7 @@ static void sample(void) {
 uint64_t watch_tick(void) {
     if (watch.next_sample == NEVER || clock_now() < watch.next_sample)
         return watch.next_sample;
-    for (size_t i = 0; i < runners.count; i++)
-        if (is_watched(runners.at[i]))
-            session_leave_guests(runners.at[i]->pid);
+    session_leave_caller();
     sample();
     watch.next_sample = NEVER;
     for (size_t i = 0; i < runners.count && watch.next_sample == NEVER; i++)
@@ -324,7 +323,7 @@ void watch_begin_call(struct runner *runner) {
     struct process worker = {.pid = runner->pid};
     if (runner->call.cpu_limit != UINT64_MAX && runner->spec.kind != RUNNER_NATIVE &&
         process_read_times(&worker))
-        runner->cpu_before = MIN(runner->cpu_before, worker.own_time + 20 * MILLISECOND);
+        runner->cpu_before = MIN(runner->cpu_before, worker.own_time);
     uint64_t soonest = clock_now() + pause_before_next_sample();
     watch.next_sample = MIN(watch.next_sample, soonest);
 }

@@ -8,8 +8,6 @@
 #include "base/file.h"
 #include "wasm/wasi/places.h"
 
-enum { MAX_LINKS = 40 };
-
 /* Leaves `place` at the name that its links lead to, which may be missing. */
 static int follow_links(struct wasi *wasi, struct place *place) {
     for (int followed = 0; followed < MAX_LINKS; followed++) {
