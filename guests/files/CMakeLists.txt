@@ -22,6 +22,8 @@ target_link_libraries(file_tools PRIVATE yyjson)
 target_compile_options(file_tools PRIVATE ${warnings})
 target_compile_options(file_walk PRIVATE ${warnings})
 
+# Not the default 16 MiB, so that the stack, data and heap share one page table.
+add_link_options(-Wl,-z,stack-size=1048576)
 link_libraries(file_tools yyjson)
 add_tool(read read.c image.c)
 add_tool(write write.c style.c)

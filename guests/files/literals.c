@@ -7,6 +7,8 @@
 #include "call.h"
 #include "encoding.h"
 
+enum { LONG_ENOUGH = 64 };
+
 struct parser {
     const char *at;
     char *kept; /* Where the next literal byte goes. */
@@ -29,10 +31,12 @@ static void skip_past(struct parser *parser, const char *text) {
 
 /* Length makes a literal rare, but each further one costs a pass over the file. */
 static size_t worth(const struct literals *literals) {
-    size_t shortest = literals->count ? 8 : 0;
+    size_t shortest = literals->count ? LONG_ENOUGH : 0;
     for (size_t i = 0; i < literals->count; i++)
         shortest = MIN(shortest, span_size(literals->texts[i]));
-    return shortest ? (MIN(shortest, 4) * MAX_LITERALS - literals->count + 1) * 8 + shortest : 0;
+    return shortest
+               ? (MIN(shortest, 4) * MAX_LITERALS - literals->count + 1) * LONG_ENOUGH + shortest
+               : 0;
 }
 
 static void keep_better(struct literals *best, const struct literals *other) {

@@ -69,10 +69,11 @@ void matcher_prepare(const char *pattern, bool ignores_case, bool is_multiline) 
                        scan_non_ascii(text.at, text.end) == text.end;
     if (matcher.is_plain) {
         matcher.plain = needle_make(text, false);
-    } else {
-        matcher.quick = compile(0, STEPS_IN_SHORT_TEXT);
-        matcher.found = pcre2_match_data_create(1, NULL);
+        prefilter_prepare(&(struct pattern_facts){.required = {{text}, 1}});
+        return;
     }
+    matcher.quick = compile(0, STEPS_IN_SHORT_TEXT);
+    matcher.found = pcre2_match_data_create(1, NULL);
     struct pattern_facts facts = literals_of(pattern, ignores_case);
     if (facts.needs_newline && !is_multiline)
         reply_fail("The pattern holds a line break, so it matches no single line. Set multiline.");

@@ -213,6 +213,8 @@ int search_file(const struct walk_file *file) {
         }
         reply_text("\n");
     }
+    if (repaired.failed)
+        reply_fail("A line does not fit in memory; raise --max-memory.");
     return error;
 }
 
