@@ -107,16 +107,14 @@ void reply_text(const char *text) {
 }
 
 void reply_number(size_t number) {
-    char digits[20], *end = digits + sizeof digits, *at = end;
-    do
-        *--at = (char)('0' + number % 10);
-    while (number /= 10);
-    span_put(&reply, (struct span){at, end});
+    if (number >= 10)
+        reply_number(number / 10);
+    reply_byte((char)('0' + number % 10));
 }
 
 void reply_add_note(const char *note) {
     if (reply.length && reply.data[reply.length - 1] != '\n')
-        reply_text("\n");
+        reply_byte('\n');
     reply_text(reply.length && !has_notes ? "\n[" : "[");
     reply_text(note);
     reply_text("]\n");
@@ -150,12 +148,22 @@ void reply_add_image(const char *mime_type, struct span base64) {
     add_text(image, "data", base64);
 }
 
+/* yyjson asks for six times the size of the text. From the heap, even a short reply would have to
+ * grow the memory, which is a system call; pages of this room cost nothing until they are used. */
+static char *to_json(size_t *size) {
+    static char room[128 << 10];
+    yyjson_alc pool;
+    yyjson_alc_pool_init(&pool, room, sizeof room);
+    return yyjson_mut_val_write_opts(result, YYJSON_WRITE_NEWLINE_AT_END, &pool, size, NULL)
+               ?: yyjson_mut_val_write(result, YYJSON_WRITE_NEWLINE_AT_END, size);
+}
+
 static int send(bool is_error) {
     add_text(result, "content", span_of(&reply));
     yyjson_mut_obj_add_bool(document, result, "is_error", is_error);
     yyjson_mut_obj_add_val(document, result, "metadata", metadata);
     size_t size;
-    char *json = yyjson_mut_val_write(result, YYJSON_WRITE_NEWLINE_AT_END, &size);
+    char *json = to_json(&size);
     if (!json || reply.failed || call_arena.failed)
         fail_for_memory();
     return !write_out((struct span){json, json + size});

@@ -24,6 +24,12 @@ bool call_has(const char *name);
 /* Zeroed memory; the call ends if there is none. */
 void *call_allocate(size_t size);
 
+/* Far cheaper than a copy, which in Wasm is a call into the engine. */
+static inline void reply_byte(char byte) {
+    if (reply.length + 1 < reply.capacity || buffer_reserve(&reply, 1))
+        reply.data[reply.length++] = byte;
+}
+
 void reply_text(const char *text);
 void reply_number(size_t number);
 /* The sentence "[...]" on a line of its own, set off from the results. */

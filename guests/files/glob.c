@@ -10,7 +10,7 @@ enum { DEFAULT_LIMIT = 1000 };
 static bool list_file(const struct walk_file *file) {
     if (page_admit()) {
         span_put(&reply, file->shown);
-        reply_text("\n");
+        reply_byte('\n');
     }
     return true;
 }

@@ -33,9 +33,10 @@ static struct span base64_of(struct span bytes) {
     char *text = call_allocate((span_size(bytes) + 2) / 3 * 4), *out = text;
     while (bytes.at < bytes.end) {
         size_t count = MIN(span_size(bytes), 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < count ? (uint8_t)*bytes.at++ : 0);
+        uint8_t three[3] = {0};
+        memcpy(three, bytes.at, count);
+        bytes.at += count;
+        int group = three[0] << 16 | three[1] << 8 | three[2];
         for (size_t i = 0; i < 4; i++)
             *out++ = (char)(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=');
     }

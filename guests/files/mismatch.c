@@ -11,7 +11,7 @@ enum { MAX_PLACES = 10, MAX_LINES = 30, SHORTEST_LIKENESS = 6 };
 static const char *put_line(struct span text, const char *at) {
     struct span line = {scan_line_start(text.at, at), scan_lines_ahead(at, text.end, 1)};
     reply_number(1 + scan_count_newlines(text.at, at));
-    reply_text("\t");
+    reply_byte('\t');
     excerpt_put(scan_chomp(line), at);
     return line.end;
 }

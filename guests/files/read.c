@@ -59,7 +59,7 @@ static bool take_characters(struct cursor *cursor, size_t count, bool shows) {
 /* Returns whether the line was cut. */
 static bool show_line(struct cursor *cursor, size_t column, size_t width) {
     reply_number(cursor->line);
-    reply_text("\t");
+    reply_byte('\t');
     struct span line = {cursor->rest.at, scan_lines_ahead(cursor->rest.at, cursor->rest.end, 1)};
     bool is_cut = false;
     if (line.end < cursor->rest.end && span_size(line) <= width) {
@@ -72,15 +72,16 @@ static bool show_line(struct cursor *cursor, size_t column, size_t width) {
                          column + width);
         skip_line(cursor);
     }
-    reply_text("\n");
+    reply_byte('\n');
     return is_cut;
 }
 
 static void refuse_binary(const struct location *file, struct span head) {
     if (!scan_has_nul(head))
         return;
-    bool alternates = span_size(head) >= 4 && !head.at[0] != !head.at[1] &&
-                      !head.at[0] == !head.at[2] && !head.at[1] == !head.at[3];
+    char start[4] = {0};
+    memcpy(start, head.at, MIN(span_size(head), sizeof start));
+    bool alternates = !start[0] != !start[1] && !start[0] == !start[2] && !start[1] == !start[3];
     reply_fail("%s is a binary file of %llu bytes, %s. Use bash to %s.", file->shown,
                file->status.size,
                alternates ? "or UTF-16 text without a byte-order mark"

@@ -208,10 +208,10 @@ int search_file(const struct walk_file *file) {
     if (progress.matches && options.mode != SEARCH_CONTENT && page_admit()) {
         span_put(&reply, file->shown);
         if (options.mode == SEARCH_COUNT) {
-            reply_text(":");
+            reply_byte(':');
             reply_number(progress.matches);
         }
-        reply_text("\n");
+        reply_byte('\n');
     }
     if (repaired.failed)
         reply_fail("A line does not fit in memory; raise --max-memory.");

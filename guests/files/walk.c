@@ -98,11 +98,12 @@ static void load_rules_above(const char *root) {
     else if (top != root)
         enter_repository(top, 0);
     char *rest = (char *)arena_text(&call_arena, path_below(top, root));
-    for (const char *name; walker.root_depth < MAX_DEPTH && (name = strsep(&rest, "/")) && *name;
-         top = path_join(&call_arena, top, name)) {
+    while (rest && *rest && walker.root_depth < MAX_DEPTH) {
+        const char *name = strsep(&rest, "/");
         for (size_t kind = 0; kind < RULE_KINDS; kind++)
             ignore_push(&walker.rules[kind], file_in(top, rule_files[kind]), walker.root_depth);
         walker.names[walker.root_depth++] = span_of_text(name);
+        top = path_join(&call_arena, top, name);
     }
 }
 
