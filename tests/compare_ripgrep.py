@@ -105,6 +105,8 @@ def expected_rows(tree, pattern, options):
     files = files_of(
         tree, *(f"--{key}={options[key]}" for key in ("glob", "type") if key in options)
     )
+    # The tools see a CRLF as an LF, which --crlf gives only to ^ and $.
+    pattern = pattern.replace(r"\n", r"\r?\n")
     rows = {}
     for event in map(json.loads, ripgrep(tree, "--json", *flags, "-e", pattern)):
         data, mark = event["data"], {"match": ":", "context": "-"}.get(event["type"])

@@ -62,6 +62,7 @@ REFUSALS = {
     ),
     "a wrong end": (b"x\ntotal = price * 2\n", "total = price * 3", "is:\n2\ttotal = price * 2"),
     "a wrong start": (b"x\nsum = price * 2\n", "tot = price * 2", "is:\n2\tsum = price * 2"),
+    "a split accent": ("Zoe\u0308".encode(), "Zoë", "has U+0065 and old_string has U+00EB"),
     "line numbers": (b"one\n", "1\tone", "Leave out the number"),
     "done already": ("x\nnew 世界\n".encode(), "old", "already at line 2"),
     "nothing alike": (b"", "anything", "Nothing like it"),

@@ -55,6 +55,11 @@ def test_a_marked_file_is_decoded(hutch, codec):
     assert hutch.tool("read", file_path="a.txt")["content"] == f"1\t😀{first}\n2\t{second}\n"
 
 
+def test_lines_that_end_in_cr_alone_are_explained(hutch):
+    write(hutch.work / "a.txt", "one\rtwo\r")
+    assert hutch.tool("read", file_path="a.txt")["content"].startswith("1\tone\rtwo\r\n\n[A CR")
+
+
 def test_latin1_is_decoded_and_named(hutch):
     write(hutch.work / "a.txt", TEXT.encode("cp1252"))
     content = hutch.tool("read", file_path="a.txt")["content"]

@@ -151,6 +151,12 @@ def test_grep_matches_what_read_shows(hutch, codec):
     assert lines(hutch, r"é\nd.*x$", multiline=True) == ["f:1:un café", "f:2:deux"]
 
 
+def test_packed_data_is_not_taken_for_latin1(hutch):
+    write(hutch.work / "f", b"\x01\xe9 tag\n\xe9\n")
+    assert lines(hutch, "é") == ["f:2:é"]
+    assert lines(hutch, "ta+g") == ["f:1:\x01é tag"]
+
+
 def test_a_match_in_a_minified_file_gets_a_window(hutch):
     line = "é;" * 200_000 + "needle(1)" + "ü;" * 100_000 + "needle(2)" + ";" * 1000
     write(hutch.work / "min.js", line)

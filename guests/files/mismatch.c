@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "call.h"
+#include "encoding.h"
 #include "excerpt.h"
 
 enum { MAX_PLACES = 10, MAX_LINES = 30, SHORTEST_LIKENESS = 6 };
@@ -65,13 +66,28 @@ static struct likeness longest_part(struct span text, struct span wanted, bool o
     return best;
 }
 
+/* Curly quotes, no-break spaces and split accents look like what they are not. */
+static void name_lookalike(struct span text, struct span old, struct likeness head) {
+    while (head.size && encoding_continues(old.at[head.size]))
+        head.size--;
+    text.at += head.start + head.size;
+    old.at += head.size;
+    if (text.at >= text.end || old.at >= old.end)
+        return;
+    uint32_t found = encoding_take(ENCODING_UTF8, &text),
+             given = encoding_take(ENCODING_UTF8, &old);
+    if (MAX(found, given) >= 0x80)
+        reply_note("They first differ where the file has U+%04X and old_string has U+%04X.", found,
+                   given);
+}
+
 static void show_closest(struct span text, struct span old) {
     struct span bare_text = without_spaces(text), bare_old = without_spaces(old);
     struct likeness head = longest_part(bare_text, bare_old, false),
                     tail = longest_part(bare_text, bare_old, true);
     struct likeness best = head.size >= tail.size ? head : tail;
     bool is_whole = best.size && best.size == span_size(bare_old);
-    if (!is_whole && best.size < SHORTEST_LIKENESS) {
+    if (!is_whole && best.size < MIN(SHORTEST_LIKENESS, MAX(span_size(bare_old) / 2, 2))) {
         reply_text(" Nothing like it is there; read the file again.");
         return;
     }
@@ -82,6 +98,8 @@ static void show_closest(struct span text, struct span old) {
         with_spaces(text, MIN(best.start + span_size(bare_old), span_size(bare_text)) - 1);
     for (size_t lines = 0; at <= last && lines < MAX_LINES; lines++)
         at = put_line(text, at);
+    if (!is_whole && head.size && head.start == best.start)
+        name_lookalike(bare_text, bare_old, head);
 }
 
 static bool starts_with_line_number(const char *text) {

@@ -126,6 +126,8 @@ static void show_page(struct cursor *cursor) {
     reply_set_number("first_line", first);
     reply_set_number("lines", cursor->line - first);
     bool has_more = fill(cursor, 1);
+    if (cursor->line == 2 && !has_more && memchr(reply.data, '\r', reply.length))
+        reply_note("A CR alone does not count as a line end, so this file is one line.");
     reply_set_flag("truncated", has_more || is_cut);
     reply_set_number(has_more ? "next_offset" : "total_lines", cursor->line - !has_more);
     if (has_more)

@@ -53,12 +53,33 @@ static enum match_outcome find(struct progress *progress, struct span text, cons
     return outcome;
 }
 
+static bool has_control_bytes(struct span line) {
+    for (; line.at < line.end; line.at++)
+        if ((unsigned char)*line.at < ' ' && !strchr("\t\r\f\x1b", *line.at))
+            return true;
+    return false;
+}
+
+/* Stray bytes among control bytes are packed data, and must not pass for accented letters. */
+static void blank_strays(struct span line, struct buffer *decoded) {
+    for (struct span rest = span_of(decoded); rest.at < rest.end;) {
+        const char *raw = line.at, *start = rest.at;
+        encoding_take(ENCODING_UTF8, &line);
+        encoding_take(ENCODING_UTF8, &rest);
+        if (line.at - raw != rest.at - start)
+            memset((char *)start, '\x7f', (size_t)(rest.at - start));
+    }
+}
+
 static struct span subject_of(struct span line) {
     if (!options.sees_carriage_returns)
         line = scan_chomp(line);
     else if (line.end[-1] == '\n')
         line.end--;
-    return encoding_repair(line, &repaired);
+    struct span subject = encoding_repair(line, &repaired);
+    if (subject.at != line.at && has_control_bytes(line))
+        blank_strays(line, &repaired);
+    return subject;
 }
 
 static void begin_row(struct progress *progress, struct span line, const char *separator) {
