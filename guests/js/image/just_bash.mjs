@@ -1,0 +1,92 @@
+// Fits just-bash's build for Node to the engine. That build has a chunk for each command.
+import {readFileSync} from 'node:fs';
+import {basename, dirname, join} from 'node:path';
+import {fileURLToPath} from 'node:url';
+
+const shim = name => fileURLToPath(new URL(`../${name}`, import.meta.url));
+
+const MODULES = {
+    'node:crypto': shim('node/crypto.js'),
+    'node:zlib': shim('node/zlib.js'),
+};
+// Only features that the shell leaves out use these.
+const UNUSED_MODULES =
+    /^(node:.*|run|sql\.js|turndown|guarded-fetch|node-liblzma|@mongodb-js\/zstd)$/;
+const UNUSED_CHUNKS = /\/(sqlite3|python3|js-exec|curl|html-to-markdown|tar)-\w+\.js$/;
+const IN_JUST_BASH = /just-bash\/dist\/bundle\//;
+
+// For a function that is too slow in an interpreter: it first tries a shortcut, and goes on as
+// before if that returns undefined.
+const shortcut =
+    (minified, name) => [new RegExp(`function ${minified}\\([^)]*\\)\\{`, 'g'),
+                         `$&{const quick = hooks.${
+                             name}(...arguments); if (quick !== undefined) return quick;}`,
+];
+
+// Calls into shell/hooks.js. The minified names are those of the pinned version.
+const EDITS = {
+    'index.js': [
+        shortcut('jf', 'decodeIfUtf8'),
+        [/new Nr\(k,m\)(?=\.executeScript\(b\))/g, 'hooks.adoptInterpreter($&, b)'],
+    ],
+    'chunk-GN6CQ3J4.js': [
+        shortcut('x', 'utf8Length'),
+        shortcut('a', 'decodeIfUtf8'),
+        shortcut('l', 'utf8Bytes'),
+        shortcut('g', 'byteString'),
+    ],
+    // grep's basic expressions lack GNU's \+ and \?.
+    'chunk-DIRWTBKE.js':
+        [[/if\(c==="\|"\)\{n\+="\|"/g, 'if(c==="+"||c==="?"){n+=c,e+=2,i=!1;continue}$&']],
+    'chunk-7GA3QWJJ.js': [shortcut('H1', 'compileRegex')],
+};
+const unedited = new Set(Object.keys(EDITS));
+
+function edit(source, file) {
+    unedited.delete(file);
+    for (const [place, replacement] of EDITS[file] ?? []) {
+        if (source.match(place)?.length !== 1)
+            throw new Error(`${file} of just-bash no longer holds ${place} once`);
+        source = source.replace(place, replacement);
+    }
+    return source;
+}
+
+function adapt(source) {
+    const imports = [`import * as hooks from ${JSON.stringify(shim('shell/hooks.js'))};`];
+    // Every chunk is imported at once, so that it is ready in the image.
+    const body = source.replace(/^import\{createRequire\}.*$/m, '')
+                     .replace(/\bimport\(("\.\/[^"]+")\)/g, (call, name) => {
+                         imports.push(`import * as chunk${imports.length} from ${name};`);
+                         return `Promise.resolve(chunk${imports.length - 1})`;
+                     });
+    return imports.join('') + body;
+}
+
+export const justBashPlugin = {
+    name: 'just-bash',
+    setup(build) {
+        const empty = {path: 'empty', namespace: 'empty'};
+        build.onResolve({filter: /^just-bash$/}, () => ({
+                                                     path: join(build.initialOptions.nodePaths[0],
+                                                                'just-bash/dist/bundle/index.js'),
+                                                 }));
+        build.onResolve({filter: /./}, ({path, importer}) => {
+            if (!IN_JUST_BASH.test(importer))
+                return undefined;
+            if (MODULES[path])
+                return {path: MODULES[path]};
+            return UNUSED_MODULES.test(path) || UNUSED_CHUNKS.test(path) ? empty : undefined;
+        });
+        build.onLoad({filter: /./, namespace: 'empty'}, () => ({contents: 'module.exports = {}'}));
+        build.onLoad({filter: IN_JUST_BASH},
+                     ({path}) => ({
+                         contents: adapt(edit(readFileSync(path, 'utf8'), basename(path))),
+                         resolveDir: dirname(path),
+                     }));
+        build.onEnd(() => {
+            if (unedited.size && !unedited.has('index.js'))
+                throw new Error(`just-bash no longer has ${[...unedited]}`);
+        });
+    },
+};
