@@ -1,0 +1,120 @@
+// The real files, in the shape that just-bash asks for.
+import path from 'path-browserify';
+
+import {Buffer} from '../node/buffer.js';
+import {randomBytes} from '../node/crypto.js';
+import {systemError} from '../node/errors.js';
+import * as fs from '../node/fs.js';
+
+import {pipedInput} from './interpreter.js';
+
+const SHELL_SCRIPT = /^#!\s*\S*\/(env\s+(-S\s+)?)?(ba|da)?sh\b/;
+const EXECUTE_BITS = 0o111;
+
+function isShellScript(file) {
+    try {
+        const fd = fs.openSync(file), start = Buffer.alloc(64);
+        try {
+            return SHELL_SCRIPT.test(start.toString('latin1', 0, fs.readSync(fd, start)));
+        } finally {
+            fs.closeSync(fd);
+        }
+    } catch {
+        return false;
+    }
+}
+
+// just-bash reads every file whole, so an endless one has to end somewhere.
+const ENDLESS_DEVICE = /^\/dev\/(zero|u?random)$/, ENDLESS_SIZE = 1 << 20;
+
+function read(file) {
+    if (file === '/dev/stdin')
+        return Buffer.from(pipedInput(), 'latin1');
+    if (!ENDLESS_DEVICE.test(file))
+        return fs.readFileSync(file);
+    return file === '/dev/zero' ? Buffer.alloc(ENDLESS_SIZE) : randomBytes(ENDLESS_SIZE);
+}
+
+const kindOf = entry => ({
+    isFile: entry.isFile(),
+    isDirectory: entry.isDirectory(),
+    isSymbolicLink: entry.isSymbolicLink(),
+});
+
+// `commands` are shown in /bin and /usr/bin, where just-bash looks before it runs one.
+export function realFiles(commands, warn) {
+    const programs = new Set(commands.flatMap(name => [`/bin/${name}`, `/usr/bin/${name}`]));
+    const modes = new Map();
+
+    const describe = (file, stats) => ({
+        ...kindOf(stats),
+        size: stats.size,
+        mtime: stats.mtime,
+        dev: stats.dev,
+        ino: stats.ino,
+        // WASI hides modes. What this shell can run counts as executable, so a native program is
+        // "not found" rather than read as a script.
+        get mode() {
+            const runs = stats.isFile() && isShellScript(file);
+            return modes.get(file) ?? (stats.mode & 0o777 | (runs ? EXECUTE_BITS : 0));
+        },
+    });
+    const program = {isFile: true, isDirectory: false, mode: 0o755, size: 0, mtime: new Date(0)};
+
+    return {
+        resolvePath: (base, name) => path.resolve(base, name),
+        // Only a fallback for globs, which otherwise walk the folders.
+        getAllPaths: () => [],
+        readFile: async (file, options) =>
+            read(file).toString(typeof options === 'string' ? options : options?.encoding),
+        readFileBytes: async file => read(file).toString('latin1'),
+        readFileBuffer: async file => read(file),
+        writeFile: async (...args) => fs.writeFileSync(...args),
+        appendFile: async (...args) => fs.appendFileSync(...args),
+        exists: async file => programs.has(file) || fs.existsSync(file),
+        stat: async file => programs.has(file) ? program : describe(file, fs.statSync(file)),
+        lstat: async file => describe(file, fs.lstatSync(file)),
+        mkdir: async (folder, options) => void fs.mkdirSync(folder, options),
+        readdir: async folder => fs.readdirSync(folder),
+        readdirWithFileTypes: async folder =>
+            fs.readdirSync(folder, {
+                  withFileTypes: true
+              }).map(entry => ({name: entry.name, ...kindOf(entry)})),
+        cp: async (...args) => fs.cpSync(...args),
+        symlink: async (target, file) => fs.symlinkSync(target, file),
+        link: async (existing, file) => fs.linkSync(existing, file),
+        readlink: async file => fs.readlinkSync(file),
+        realpath: async file => fs.realpathSync(file),
+        utimes: async (...args) => fs.utimesSync(...args),
+        async createExclusive(file, {directory}) {
+            if (directory)
+                fs.mkdirSync(file);
+            else
+                fs.writeFileSync(file, '', {flag: 'wx'});
+        },
+        // rmdir comes here too, with no options.
+        async rm(file, options = {}) {
+            if (!options.recursive && fs.lstatSync(file, {throwIfNoEntry: false})?.isDirectory())
+                fs.rmdirSync(file);
+            else
+                fs.rmSync(file, options);
+        },
+        async mv(from, to) {
+            try {
+                fs.renameSync(from, to);
+            } catch (error) {
+                if (error.code !== 'EXDEV')
+                    throw error;
+                fs.cpSync(from, to, {recursive: true});
+                fs.rmSync(from, {recursive: true});
+            }
+        },
+        async chmod(file, mode) {
+            if (!fs.existsSync(file))
+                throw systemError('ENOENT', 'chmod', file);
+            modes.set(file, mode & 0o7777);
+            warn(
+                'the Wasm shell cannot change modes on disk; they hold only for this command line');
+        },
+    };
+}

@@ -1,0 +1,4 @@
+// What image/just_bash.mjs makes just-bash call.
+export * from './bytes.js';
+export {adoptInterpreter} from './interpreter.js';
+export {compileRegex} from './regex.js';
