@@ -1,0 +1,6 @@
+/* The flags of `hutch mcp`, which hutch-http reads again. */
+#pragma once
+
+enum { HTTP_FLAG, NO_TOKEN_FLAG };
+
+#define MCP_OWN_FLAGS {[HTTP_FLAG] = {"http", true}, [NO_TOKEN_FLAG] = {"no-token"}}

@@ -1,0 +1,37 @@
+#include "mcp/threads.h"
+
+#include <signal.h>
+
+static sigset_t ending_signals;
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument, size_t extra_stack) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, TOOL_STACK_SIZE + extra_stack);
+    int failure = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    errno = failure;
+    return failure == 0;
+}
+
+void ending_hold_signals(void) {
+    sigemptyset(&ending_signals);
+    sigaddset(&ending_signals, SIGTERM);
+    sigaddset(&ending_signals, SIGINT);
+    /* A held signal arrives even if it is ignored, which would undo nohup. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&ending_signals, SIGHUP);
+    sigset_t held = ending_signals;
+    sigaddset(&held, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &held, NULL);
+}
+
+void ending_wait(void) {
+    while (sigwaitinfo(&ending_signals, NULL) < 0)
+        continue;
+}
+
+void ending_request(void) {
+    kill(getpid(), SIGTERM);
+}
