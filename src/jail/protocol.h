@@ -33,6 +33,7 @@ enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 /* A runner is reused only for calls that agree with it in every byte of this. */
 struct runner_spec {
     uint64_t kind, spawn, file_size, stack, metered;
+    uint64_t built_in;  /* A worker for one of Hutch's own modules, which see the jail's root. */
     uint64_t read_only; /* A worker that may change no file. */
     uint8_t module[MODULE_KEY_SIZE];
 };
@@ -48,7 +49,6 @@ struct jail_limits {
 struct call_header {
     struct runner_spec runner;
     uint64_t timeout, cpu_time, fuel, memory, terminal;
-    uint64_t sees_jail; /* A Wasm guest is handed the jail's root, as native code sees it. */
 };
 
 /* Why a report says HUTCH_ERROR. */

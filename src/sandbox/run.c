@@ -57,8 +57,8 @@ static void hand_over_files(struct run *run) {
     struct call_header *header = &run->request.header;
     const struct module_call *own = &run->call->module;
     header->runner.read_only = own->files != FILES_WRITE;
-    header->sees_jail = own->built_in_cache != NULL;
-    if (header->sees_jail) {
+    header->runner.built_in = own->built_in_cache != NULL;
+    if (header->runner.built_in) {
         LIST_ADD(&result->arena, &run->request.preopens, "/");
         LIST_ADD(&result->arena, &run->request.preopens, "/");
         const char *start =

@@ -76,7 +76,7 @@ static int add_preopens(struct wasi *wasi) {
             .fd = openat(AT_FDCWD, preopens->at[i + 1], O_RDONLY | O_DIRECTORY | O_CLOEXEC),
             .type = S_IFDIR,
             .is_preopen = true,
-            .is_jail_root = wasi->request->header.sees_jail,
+            .is_jail_root = wasi->request->header.runner.built_in,
             .rights = RIGHTS_ALL & ~RIGHTS_OF_FILES_ONLY,
             .inheriting = RIGHTS_ALL,
         };

@@ -117,7 +117,7 @@ HOST_FUNCTION(path_symlink) {
     char target[PATH_MAX];
     CHECK(guest_text(wasi, &arguments[0], target));
     /* It would mean one thing to the guest and another to the host. */
-    if (*target == '/' && !wasi->request->header.sees_jail)
+    if (*target == '/' && !wasi->request->header.runner.built_in)
         return ENOTCAPABLE;
     PLACE(place);
     CHECK(find_entry(wasi, U32(2), RIGHT_PATH_SYMLINK, &arguments[3], &place));
