@@ -62,6 +62,7 @@ format:
 bench: wasm
 	@deps/setup bench
 	python3 bench/compare.py
+	python3 bench/mcp.py
 
 clean:
 	rm -rf build

@@ -11,8 +11,10 @@ struct command {
     int (*run)(const struct options *options); /* Returns the code to exit with. */
 };
 
-extern const struct command run_command, check_command, tool_command, skill_command;
-extern const struct command mcp_command __attribute__((weak));
+extern const struct command run_command, tool_command, skill_command, mcp_command, check_command;
+
+/* Prints a stranger's text with no control character but tabs and line breaks. */
+void print_safely(const char *text);
 
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);

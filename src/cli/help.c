@@ -17,9 +17,8 @@ static struct flag_text flag_of(const hutch_setting *setting) {
 int print_usage(const struct command *const *commands, size_t count) {
     printf("Hutch runs programs and tools so that they can do only what a policy allows.\n\n");
     for (size_t i = 0; i < count; i++)
-        if (commands[i])
-            printf("  hutch %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
-                   commands[i]->summary);
+        printf("  hutch %s %s\n      %s\n", commands[i]->name, commands[i]->usage,
+               commands[i]->summary);
     printf("  hutch help policy\n      Lists the keys of a policy file.\n\n"
            "A guest gets the system's programs, a private home and /tmp, and no network.\n"
            "POLICY adds to that:\n\n  %-28s %s\n",

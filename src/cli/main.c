@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     fill_closed_streams();
     const char *name = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT(commands); i++)
-        if (commands[i] && text_equal(name, commands[i]->name))
+        if (text_equal(name, commands[i]->name))
             return carry_out(commands[i], argv + 2);
     if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "policy"))
         return print_policy_reference();

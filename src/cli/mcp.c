@@ -1,8 +1,5 @@
 /* hutch mcp */
-#include <fcntl.h>
-
 #include "base/error.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "cli/commands.h"
@@ -10,25 +7,16 @@
 #include "mcp/stdio_transport.h"
 #include "sandbox/own_programs.h"
 
-enum { MAX_COMMAND_LINE = 16 << 20 };
-
 /* Becomes hutch-http, with the words that follow "mcp", so that this program links no HTTP. */
-static hutch_status serve_http(hutch_error *err) {
+static hutch_status serve_http(char **words, hutch_error *err) {
     char dir[PATH_MAX];
     TRY(own_programs_find(dir, err));
-    SCOPED(buffer_free) struct buffer line = {.limit = MAX_COMMAND_LINE};
-    SCOPED(drop_fd) int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !file_read_all(fd, &line))
-        return error_set(err, HUTCH_SYSTEM, "cannot read /proc/self/cmdline: %m");
     SCRATCH_ARENA(arena);
     const char *program = path_join(&arena, dir, "hutch-http");
     text_list argv = {0};
     LIST_ADD(&arena, &argv, program);
-    struct reader words = {line.data, line.length};
-    reader_text(&words);
-    reader_text(&words);
-    while (words.left && !words.failed)
-        LIST_ADD(&arena, &argv, reader_text(&words));
+    for (; *words; words++)
+        LIST_ADD(&arena, &argv, *words);
     LIST_ADD(&arena, &argv, NULL);
     if (arena.failed || !argv.at)
         return error_no_memory(err);
@@ -42,7 +30,7 @@ static hutch_status serve(const struct options *options, hutch_error *err) {
         return error_set(err, HUTCH_INVALID, "'mcp' takes only flags, and '%s' is none",
                          options->operands[0]);
     if (options->own[HTTP_FLAG])
-        return serve_http(err);
+        return serve_http(options->words, err);
     if (options->own[NO_TOKEN_FLAG])
         return error_set(err, HUTCH_INVALID, "--no-token needs --http; stdio has no token");
     return stdio_serve(options->policy, err);

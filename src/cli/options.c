@@ -57,7 +57,7 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_f
 
 hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err) {
-    *options = (struct options){.policy = hutch_policy_new()};
+    *options = (struct options){.policy = hutch_policy_new(), .words = words};
     if (!options->policy)
         return error_no_memory(err);
     for (enum pass pass = SWITCHES; pass <= SETTINGS; pass++) {

@@ -15,6 +15,7 @@ struct options {
     hutch_policy *policy;
     const char *own[MAX_OWN_FLAGS]; /* Each own flag's value; "" for a switch; NULL if absent. */
     bool help;
+    char **words;    /* All that followed the command's name. */
     char **operands; /* Ends with NULL. */
 };
 

@@ -7,20 +7,6 @@
 #include "cli/commands.h"
 #include "policy/policy.h"
 
-/* Skills come from strangers, and a terminal acts on control characters. */
-static hutch_status print_safely(const char *text, hutch_error *err) {
-    while (*text) {
-        SCRATCH_ARENA(scratch);
-        size_t length = strcspn(text, "\n\t"), gap = strspn(text + length, "\n\t");
-        printf("%s%.*s", text_printable(&scratch, arena_slice(&scratch, text, length)), (int)gap,
-               text + length);
-        if (scratch.failed)
-            return error_no_memory(err);
-        text += length + gap;
-    }
-    return HUTCH_OK;
-}
-
 static hutch_status list(const hutch_skills *skills, hutch_error *err) {
     const hutch_skill *skill;
     for (size_t i = 0; (skill = hutch_skills_at(skills, i)); i++) {
@@ -34,7 +20,9 @@ static hutch_status list(const hutch_skills *skills, hutch_error *err) {
                                  argument->required ? " (required)" : "",
                                  *argument->description ? "  " : "", argument->description);
         }
-        TRY(scratch.failed ? error_no_memory(err) : print_safely(entry, err));
+        if (scratch.failed)
+            return error_no_memory(err);
+        print_safely(entry);
     }
     return HUTCH_OK;
 }
@@ -43,7 +31,8 @@ static hutch_status show(const hutch_skills *skills, const char *name, char **ar
                          hutch_error *err) {
     SCOPED(drop_text) char *text = NULL;
     TRY(hutch_skills_render(skills, name, (const char *const *)arguments, &text, err));
-    return print_safely(text, err);
+    print_safely(text);
+    return HUTCH_OK;
 }
 
 /* Takes the next operand, if there is one, and the flags that follow it. Of their policy only the

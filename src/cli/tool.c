@@ -56,13 +56,9 @@ static int list_tools(const hutch_toolbox *toolbox, bool json) {
 
 static int print_reply(const hutch_tool_result *result, bool json) {
     if (!json) {
-        SCRATCH_ARENA(arena);
-        for (const char *line = result->content; *line;) {
-            size_t length = strcspn(line, "\t\n");
-            fputs(text_printable(&arena, arena_slice(&arena, line, length)), stdout);
-            line += length;
-            putchar(*line ? *line++ : '\n');
-        }
+        print_safely(result->content);
+        if (*result->content && result->content[strlen(result->content) - 1] != '\n')
+            putchar('\n');
         return result->is_error;
     }
     yyjson_doc *parsed = yyjson_read(result->json, strlen(result->json), 0);

@@ -74,6 +74,7 @@ hutch_status hutch_toolbox_open(const hutch_policy *policy, hutch_toolbox **out,
     if (!toolbox)
         return error_no_memory(err);
     pthread_mutex_init(&toolbox->shell_lock, NULL);
+    pthread_mutex_init(&toolbox->editing_lock, NULL);
     jobs_init(&toolbox->jobs);
     hutch_status status = fill(toolbox, policy, err);
     if (status == HUTCH_OK)
@@ -90,6 +91,7 @@ void hutch_toolbox_close(hutch_toolbox *toolbox) {
     hutch_sandbox_close(toolbox->sandbox);
     hutch_skills_free(toolbox->skills);
     pthread_mutex_destroy(&toolbox->shell_lock);
+    pthread_mutex_destroy(&toolbox->editing_lock);
     arena_free(&toolbox->arena);
     free(toolbox);
 }

@@ -38,6 +38,7 @@ struct hutch_toolbox {
     struct module_call wasm_shell; /* Its path is NULL for the host's bash. */
     size_t page_size;              /* The most output that one reply shows. */
     struct jobs jobs;
+    pthread_mutex_t editing_lock;
     atomic_ulong commands_run;
     pthread_mutex_t shell_lock;
     char shell_dir[PATH_MAX]; /* Where the next command starts. */

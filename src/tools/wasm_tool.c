@@ -88,7 +88,14 @@ hutch_status run_wasm_tool(const struct invocation *invocation, hutch_error *err
     if (call->module.ceiling.timeout == UNLIMITED)
         call->module.ceiling.timeout = toolbox_timeout(invocation->toolbox, NULL);
     SCOPED(free_result) hutch_result *result = NULL;
-    TRY(hutch_sandbox_run(sandbox, call, &result, err));
+    /* Models send edits of one file at once, and each would replace what the others wrote. */
+    bool edits = text_equal(tool->shown.name, "edit") || text_equal(tool->shown.name, "write");
+    if (edits)
+        pthread_mutex_lock(&invocation->toolbox->editing_lock);
+    hutch_status status = hutch_sandbox_run(sandbox, call, &result, err);
+    if (edits)
+        pthread_mutex_unlock(&invocation->toolbox->editing_lock);
+    TRY(status);
 
     struct limits limits = sandbox->limits;
     limits_lower(&limits, &tool->module.ceiling);

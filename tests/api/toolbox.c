@@ -1,6 +1,7 @@
 /* The `bash` and `job` tools, whose state lasts as long as a toolbox. */
 #include "../checks.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,31 @@ TEST(the_middle_of_long_output_can_be_paged) {
     assert_null(strstr(use("job", "{`id`: 2}"), "\xef\xbf\xbd"));
 }
 
+static void *edit_own_line(void *number) {
+    char json[128];
+    snprintf(json, sizeof json,
+             "{\"file_path\":\"f\",\"old_string\":\"old%d\",\"new_string\":\"new\"}",
+             *(int *)number);
+    hutch_tool_call *call = NULL;
+    hutch_tool_result *result = NULL;
+    if (hutch_tool_call_new("edit", json, strlen(json), &call, NULL) == HUTCH_OK)
+        hutch_toolbox_run(toolbox, call, &result, NULL);
+    hutch_tool_result_free(result);
+    hutch_tool_call_free(call);
+    return NULL;
+}
+
+TEST(edits_of_one_file_at_once_all_hold) {
+    bash("(seq 200000; seq -f old%g 0 7) > f");
+    int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    pthread_t threads[8];
+    EACH_ROW (number, numbers)
+        pthread_create(&threads[*number], NULL, edit_own_line, number);
+    EACH_ROW (thread, threads)
+        pthread_join(*thread, NULL);
+    assert_string_equal(bash("grep -c new f"), "8\n");
+}
+
 TEST(an_unknown_tool_is_an_error_and_the_instructions_give_the_policy) {
     hutch_tool_call *call;
     hutch_tool_result *result;
@@ -127,6 +153,7 @@ int main(void) {
         WITH_TOOLBOX(a_timeout_and_leftovers_point_to_the_background),
         WITH_TOOLBOX(a_job_outlives_its_call_and_can_be_awaited_or_killed),
         WITH_TOOLBOX(the_middle_of_long_output_can_be_paged),
+        WITH_TOOLBOX(edits_of_one_file_at_once_all_hold),
         WITH_TOOLBOX(an_unknown_tool_is_an_error_and_the_instructions_give_the_policy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
