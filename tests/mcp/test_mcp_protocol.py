@@ -169,8 +169,13 @@ def test_every_tool_has_a_plain_schema_and_annotations(hutch, era):
         assert tool["description"] and tool["inputSchema"]["type"] == "object", name
         assert not {"oneOf", "anyOf", "allOf"} & tool["inputSchema"].keys(), name
     assert tools["picture"]["inputSchema"]["properties"] == {"region": {"type": "string"}}
-    assert tools["picture"]["annotations"] == {"readOnlyHint": True, "destructiveHint": False}
-    assert tools["bash"]["annotations"] == {"readOnlyHint": False, "destructiveHint": True}
+    for name, reads_only in (("picture", True), ("bash", False)):
+        hints = {
+            "readOnlyHint": reads_only,
+            "destructiveHint": not reads_only,
+            "openWorldHint": False,
+        }
+        assert tools[name]["annotations"] == hints
 
 
 def test_images_follow_the_text(hutch):
