@@ -225,6 +225,8 @@ typedef struct {
     const char *name, *description;
     const char *input_schema; /* JSON Schema, as text. */
     bool read_only;           /* It changes no file. */
+    /* One of the file tools. Those who get calls in an order should keep it among these. */
+    bool in_order;
 } hutch_tool;
 
 typedef struct {
@@ -254,6 +256,8 @@ HUTCH_API const hutch_skills *hutch_toolbox_skills(const hutch_toolbox *toolbox)
 HUTCH_API hutch_status hutch_toolbox_precompile(hutch_toolbox *toolbox, hutch_error *err);
 /* Tells a model what the policy allows. */
 HUTCH_API const char *hutch_toolbox_instructions(const hutch_toolbox *toolbox);
+
+enum { HUTCH_MAX_PARAMETERS_SIZE = 64 << 20 };
 
 /* Copies `name` and `parameters`, a JSON object. A tool call is run once. */
 HUTCH_API hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_t size,

@@ -1,6 +1,7 @@
 """What a guest can read and write, and what `hutch check` says of it."""
 
 import os
+import tempfile
 
 import pytest
 from harness import SECRET, remedies, write
@@ -168,3 +169,19 @@ def test_check_gives_the_verdict_and_its_rule(hutch, words, code, said):
     done = hutch.cli("check", "--work-dir", ".", *words)
     assert done.returncode == code
     assert said in done.stdout + done.stderr
+
+
+def test_a_write_beside_a_work_dir_under_tmp_is_refused_and_not_lost(hutch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as parent:
+        os.chmod(parent, 0o777)
+        os.mkdir(f"{parent}/work")
+        refused = hutch.sh("touch /tmp/own && echo x > ../out.txt", work_dir=f"{parent}/work")
+        assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-read-write {parent}"])
+        hutch.ok("echo x > ../out.txt", *remedies(refused)[0].split(), work_dir=f"{parent}/work")
+        assert os.path.exists(f"{parent}/out.txt")
+
+
+def test_the_remedy_for_a_read_only_mapping_works(hutch):
+    flags = ["--map-dir", "../outside::/data::ro"]
+    (remedy,) = remedies(hutch.run("touch", "/data/new", flags=flags))
+    hutch.ok("touch /data/new", *flags, *remedy.split())

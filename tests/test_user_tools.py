@@ -234,3 +234,55 @@ def test_a_skills_script_runs_in_the_sandbox(hutch):
         True,
     )
     assert hutch.tool("skill", skill="greet")["is_error"]
+
+
+def test_the_skill_tool_shows_no_hidden_file(hutch):
+    write(hutch.work / "skills/s/SKILL.md", "---\nname: s\ndescription: A skill.\n---\nText.\n")
+    write(hutch.work / "skills/s/.env", SECRET)
+    (hutch.work / "skills/s/link").symlink_to(".env")
+    for file in (".env", "link"):
+        flags = ["--skill-dir", "skills"]
+        assert hutch.tool("skill", flags, skill="s", file=file)["content"] == SECRET
+        assert (
+            "hidden"
+            in hutch.tool("skill", [*flags, "--hide", "**/.env"], skill="s", file=file)["content"]
+        )
+
+
+@pytest.mark.once
+def test_a_skills_arguments_mean_the_same_as_text_and_as_an_object(hutch):
+    def shown(args):
+        return hutch.tool("skill", skill="weather-forecast", args=args)["content"]
+
+    assert shown("city=New York days=2") == shown({"city": "New York", "days": 2})
+    assert shown("Oslo") == shown({"city": "Oslo", "days": None})
+
+
+def test_piped_calls_keep_their_order_and_are_answered_after_stdin_ends(hutch):
+    calls = [("write", {"content": "v0"})]
+    for number in range(10):
+        calls += [
+            ("edit", {"old_string": f"v{number}", "new_string": f"v{number + 1}"}),
+            ("read", {}),
+        ]
+    greeting = {
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "t", "version": "1"},
+    }
+    server = hutch.start([hutch.program, "mcp", "--work-dir", "."])
+
+    def send(number, method, params):
+        request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        server.stdin.write(json.dumps(request).encode() + b"\n")
+
+    send(-1, "initialize", greeting)
+    for number, (name, arguments) in enumerate(calls):
+        send(number, "tools/call", {"name": name, "arguments": arguments | {"file_path": "f"}})
+    server.stdin.flush()
+    replies = [json.loads(server.stdout.readline()) for _ in range(len(calls) + 1)]
+    texts = {reply["id"]: reply["result"]["content"][0]["text"] for reply in replies[1:]}
+    assert all(f"v{number // 2}" in texts[number] for number in range(2, len(calls), 2)), texts
+    send(99, "tools/call", {"name": "job", "arguments": {"id": 1}})
+    server.stdin.close()
+    assert "no job 1" in server.stdout.read().decode()

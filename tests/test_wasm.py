@@ -271,3 +271,18 @@ def test_a_module_in_the_private_tmp_runs(hutch):
     box = hutch.live()
     box.sh("echo '(module (func (export \"_start\") unreachable))' > /tmp/module")
     assert box.run("/tmp/module").status == "trapped"
+
+
+def test_replace_file_in_place_fails_whole_and_keeps_the_owner(hutch):
+    flags = ["--allow-read-write", hutch.secret, "--max-file-size", "8"]
+    assert probe(hutch, "replace", hutch.secret, "x" * 16, flags=flags).exit_code == 1
+    assert hutch.secret.read_text() == SECRET
+    if os.geteuid() == 0 and hutch.user is None:
+        shared = write(hutch.work / "shared", "old", 0o666)
+        os.chown(shared, 1234, 1234)
+        assert probe(hutch, "replace", "shared", "new").exit_code == 0
+        assert (shared.read_text(), shared.stat().st_uid, shared.stat().st_gid) == (
+            "new",
+            1234,
+            1234,
+        )

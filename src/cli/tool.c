@@ -11,7 +11,6 @@
 #include "cli/commands.h"
 
 enum { JSON, LIST_TOOLS, PRECOMPILE };
-enum { MAX_PARAMETERS_SIZE = 64 << 20 };
 
 static hutch_tool_call *running;
 
@@ -79,7 +78,7 @@ static int print_reply(const hutch_tool_result *result, bool json) {
 
 static hutch_status call_tool(hutch_toolbox *toolbox, char **operands, hutch_tool_result **result,
                               hutch_error *err) {
-    SCOPED(buffer_free) struct buffer parameters = {.limit = MAX_PARAMETERS_SIZE};
+    SCOPED(buffer_free) struct buffer parameters = {.limit = HUTCH_MAX_PARAMETERS_SIZE};
     if (operands[1])
         buffer_put(&parameters, operands[1], strlen(operands[1]));
     else if (!isatty(STDIN_FILENO) && !file_read_all(STDIN_FILENO, &parameters))

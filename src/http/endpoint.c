@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "http/errand.h"
 #include "http/headers.h"
-#include "mcp/threads.h"
 
 enum {
     /* With every call pending, there is still room to cancel one. */
@@ -178,7 +178,7 @@ hutch_status endpoint_start(struct endpoint *endpoint, int listener, hutch_error
         {MHD_OPTION_LISTEN_SOCKET, listener},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS},
         {MHD_OPTION_CONNECTION_TIMEOUT, STRANGER_SECONDS},
-        {MHD_OPTION_THREAD_STACK_SIZE, TOOL_STACK_SIZE},
+        {MHD_OPTION_THREAD_STACK_SIZE, CALL_STACK_SIZE},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)end_visit},
         {MHD_OPTION_END},
     };

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#include "mcp/threads.h"
+#include "base/thread.h"
 
 #define EVENT_START "event: message\ndata: "
 

@@ -4,12 +4,13 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
+#include "base/scope.h"
 #include "cli/commands.h"
 #include "http/endpoint.h"
 #include "http/flags.h"
 #include "http/headers.h"
 #include "http/loopback.h"
-#include "mcp/threads.h"
+#include "mcp/ending.h"
 
 #define TOKEN_VARIABLE "HUTCH_MCP_TOKEN"
 

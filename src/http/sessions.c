@@ -1,6 +1,6 @@
 #include "http/sessions.h"
 
-#include "mcp/threads.h"
+#include "base/thread.h"
 
 struct client sessions_new_client(struct sessions *sessions) {
     LOCKED(&sessions->lock);

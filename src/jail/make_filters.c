@@ -74,6 +74,8 @@ static const char *const worker_calls[] = {
     "ftruncate",
     "futex",
     "getdents64",
+    "getegid",
+    "geteuid",
     "getpid",
     "getrandom",
     "gettid",

@@ -6,7 +6,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "mcp/threads.h"
+#include "base/thread.h"
+#include "mcp/ending.h"
 #include "tools/json.h"
 
 hutch_status server_open(struct server *server, const hutch_policy *policy, hutch_error *err) {
@@ -38,6 +39,15 @@ static void cancel_while_locked(struct server *server, struct call_filter filter
 void server_cancel(struct server *server, struct call_filter filter) {
     LOCKED(&server->lock);
     cancel_while_locked(server, filter);
+}
+
+size_t server_await_calls(struct server *server, uint64_t longest) {
+    LOCKED(&server->lock);
+    struct timespec deadline = timespec_of(clock_read(CLOCK_REALTIME) + longest);
+    while (server->pending &&
+           pthread_cond_timedwait(&server->changed, &server->lock, &deadline) == 0)
+        continue;
+    return server->pending;
 }
 
 void server_close(struct server *server) {
@@ -80,9 +90,19 @@ bool server_admit(struct server *server, struct pending_call *call) {
     return true;
 }
 
+/* A client may send an edit and a read of its result without waiting between them. */
+static bool must_follow_another(const struct server *server, const struct pending_call *call) {
+    for (const struct pending_call *earlier = server->calls; call->in_order && earlier != call;
+         earlier = earlier->next)
+        if (earlier->in_order && !(earlier->read_only && call->read_only))
+            return true;
+    return false;
+}
+
 static bool wait_for_turn(struct server *server, struct pending_call *call) {
     LOCKED(&server->lock);
-    while (!call->cancelled && server->running == MAX_RUNNING_CALLS)
+    while (!call->cancelled &&
+           (server->running == MAX_RUNNING_CALLS || must_follow_another(server, call)))
         pthread_cond_wait(&server->changed, &server->lock);
     call->running = !call->cancelled;
     server->running += call->running;

@@ -11,6 +11,7 @@ enum { MAX_RUNNING_CALLS = 32, MAX_PENDING_CALLS = 256, HEARTBEAT_SECONDS = 1 };
 
 /* Once a call is admitted, other threads read it, under the server's lock. */
 struct pending_call {
+    bool in_order, read_only; /* As its tool is. */
     struct pending_call *next;
     hutch_tool_call *tool;
     uint64_t client;
@@ -56,3 +57,5 @@ void server_cancel(struct server *server, struct call_filter filter);
  * Returns whether any call will want another. */
 bool server_put_heartbeats(struct server *server, struct call_filter filter, const char *before,
                            const char *after, struct buffer *into);
+/* Waits at most `longest` for the calls under way to end. Returns how many are left. */
+size_t server_await_calls(struct server *server, uint64_t longest);

@@ -5,6 +5,7 @@
 
 #include <poll.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -12,8 +13,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/scheduler.h"
+#include "base/thread.h"
+#include "mcp/ending.h"
 #include "mcp/lines.h"
-#include "mcp/threads.h"
 #include "mcp/transaction.h"
 
 /* An ordinary transaction fits its scratch on the stack, which spares it musl's mmap and munmap. */
@@ -113,6 +115,14 @@ static void pass_turn(const struct transport *transport) {
         watch(transport, EPOLL_CTL_MOD, transport->input_signal, INPUT_IS_READY);
 }
 
+/* A script may close stdin right after its last request, so quick calls get to finish. */
+static void end_with_input(struct transport *transport) {
+    size_t left = server_await_calls(&transport->server, SECOND / 2);
+    if (left)
+        fprintf(stderr, "hutch: stdin has ended; calls cancelled: %zu\n", left);
+    ending_request();
+}
+
 /* Answers lines in order, up to the first that calls a tool. Returns whether there was one. */
 static bool take_turn(struct transport *transport) {
     _Alignas(max_align_t) char scratch[SCRATCH_SIZE];
@@ -130,7 +140,7 @@ static bool take_turn(struct transport *transport) {
             return true;
     }
     if (transport->lines.ended)
-        ending_request();
+        end_with_input(transport);
     else
         pass_turn(transport);
     return false;

@@ -42,6 +42,13 @@ void tools_begin_call(struct request *request) {
     struct pending_call *call = &request->call;
     call->client = request->client->id;
     call->id = request->id;
+    const hutch_tool *tool;
+    for (size_t i = 0; (tool = hutch_toolbox_tool_at(request->server->toolbox, i)); i++) {
+        if (strcmp(tool->name, name) == 0) {
+            call->in_order = tool->in_order;
+            call->read_only = tool->read_only;
+        }
+    }
     call->progress_token = value_is_id(token) ? token : NULL;
     hutch_error error;
     if (request->arena->failed) {

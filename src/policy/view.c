@@ -47,7 +47,7 @@ static struct verdict refusal(struct arena *arena, const char *reason, const cha
         flag = "--allow-socket";
     return (struct verdict){
         .reason = reason,
-        .remedy = arena_format(arena, "%s %s", flag, text_shell_word(arena, path)),
+        .remedy = path[1] ? arena_format(arena, "%s %s", flag, text_shell_word(arena, path)) : "",
     };
 }
 
@@ -65,6 +65,12 @@ static struct verdict judge_in_grant(const struct view *view, struct arena *aren
     }
     if (S_ISSOCK(type) && !S_ISSOCK(grant->type))
         return refusal(arena, "granting its folder does not grant a socket", path, type, write);
+    if (write && !grant->writable && !text_equal(grant->host, grant->guest)) {
+        const char *mapping = arena_format(arena, "%s::%s", grant->host, grant->guest);
+        return (struct verdict){
+            false, "map_dirs grants reading only",
+            arena_format(arena, "--map-dir %s", text_shell_word(arena, mapping))};
+    }
     if (write && !grant->writable && !S_ISSOCK(type))
         return refusal(arena, arena_format(arena, "%s grants reading only", grant->rule),
                        type ? path : path_parent(arena, path), type, write);

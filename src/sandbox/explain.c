@@ -25,6 +25,13 @@ static bool is_in_jail(const hutch_sandbox *sandbox, const char *path) {
     return fd >= 0;
 }
 
+static bool leads_to_grant(const struct view *view, const char *dir) {
+    FOR_EACH (grant, view->grants)
+        if (path_below(dir, grant->guest))
+            return true;
+    return false;
+}
+
 /* The host path that a guest's path stands for, with links followed. */
 static const char *host_path_of(const struct view *view, struct arena *arena, const char *guest) {
     return file_resolve(arena, "/", view_host_path(view, arena, guest), NULL);
@@ -85,7 +92,9 @@ static void explain_word(const hutch_sandbox *sandbox, const char *dir, const ch
     if (is_on_host(host)) {
         if (!deny_if_refused(view, host, false, result) && write_failed)
             deny_if_refused(view, host, true, result);
-    } else if (folder[1] && is_on_host(folder) && (write_failed || !is_in_jail(sandbox, folder))) {
+    } else if (folder[1] && is_on_host(folder) &&
+               (write_failed || !is_in_jail(sandbox, folder) ||
+                (leads_to_grant(view, folder) && !text_equal(folder, "/tmp")))) {
         deny_if_refused(view, host, true, result);
     }
 }
@@ -165,13 +174,6 @@ void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
 
 void explain_path(const hutch_sandbox *sandbox, const char *path, hutch_result *result) {
     explain_word(sandbox, sandbox_current_dir(sandbox), path, false, (struct result *)result);
-}
-
-static bool leads_to_grant(const struct view *view, const char *dir) {
-    FOR_EACH (grant, view->grants)
-        if (path_below(dir, grant->guest))
-            return true;
-    return false;
 }
 
 bool explain_is_misplaced(const hutch_sandbox *sandbox, struct arena *arena, const char *path,

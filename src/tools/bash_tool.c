@@ -15,14 +15,17 @@
 /* $1 is the command, $2 where it starts, and $3 the file for where it ends, if that is elsewhere.
  * All on one line, so that bash's messages give the command's own line numbers. */
 #define PRELUDE                                                                                    \
-    "__start=$2 __note=$3; [[ $PWD == \"$2\" ]] || cd -- \"$2\" || exit; "                         \
-    "trap '{ [[ $PWD == \"$__start\" ]] || printf %s \"$PWD\" >\"$__note\"; } 2>&-' EXIT; "
+    "__start=$2 __file=$3; [[ $PWD == \"$2\" ]] || cd -- \"$2\" || echo \"Running in $PWD.\"; "    \
+    "__note() { [[ $PWD == \"$__start\" ]] || printf %s \"$PWD\" >\"$__file\"; }; "                \
+    "trap '{ __note; } 2>&-' EXIT; "
+/* For a command that has replaced the trap. */
+#define POSTLUDE "; { __code=$?; __note; set +x; } 2>&-; exit $__code"
 
 /* The kernel takes no argument over 128 KiB, so a longer command goes through stdin. */
 enum { LONGEST_ARGUMENT = 100 << 10 };
 
-static const char by_argument[] = PRELUDE "eval \"set --; $1\"";
-static const char by_stdin[] = PRELUDE "eval \"set --; $(cat)\" </dev/null";
+static const char by_argument[] = PRELUDE "eval \"set --; $1\"" POSTLUDE;
+static const char by_stdin[] = PRELUDE "eval \"set --; $(cat)\" </dev/null" POSTLUDE;
 
 /* A command may have removed the directory that the last one ended in. */
 static const char *starting_dir(hutch_toolbox *toolbox, struct reply *reply) {
@@ -42,7 +45,7 @@ static const char *starting_dir(hutch_toolbox *toolbox, struct reply *reply) {
 }
 
 /* The guest wrote the note, so it may be anything. */
-static void take_ending_dir(hutch_toolbox *toolbox, const char *note) {
+static void take_ending_dir(hutch_toolbox *toolbox, const char *note, struct reply *reply) {
     SCOPED(drop_fd) int file =
         sandbox_open_path(toolbox->sandbox, note, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY);
     if (file < 0)
@@ -53,6 +56,10 @@ static void take_ending_dir(hutch_toolbox *toolbox, const char *note) {
     if (read(file, dir, sizeof dir - 1) <= 0 || *dir != '/')
         return;
     pthread_mutex_lock(&toolbox->shell_lock);
+    const char *work_dir = sandbox_current_dir(toolbox->sandbox);
+    if (!text_equal(dir, toolbox->shell_dir) && !text_equal(dir, work_dir))
+        reply_remark(reply, "bash is now in %s. The other tools' paths still start at %s.", dir,
+                     work_dir);
     memcpy(toolbox->shell_dir, dir, sizeof dir);
     pthread_mutex_unlock(&toolbox->shell_lock);
 }
@@ -168,16 +175,21 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     job_run(job, invocation->call);
     if (!job->result)
         return error_set(err, job->error.kind, "%s", job->error.message);
-    take_ending_dir(toolbox, note);
     bool needs_longer =
         job->result->status == HUTCH_TIMEOUT && timeout < toolbox->sandbox->limits.timeout;
     bool had_leftovers = ((const struct result *)job->result)->exchange.report.leftovers;
     show_output(toolbox, &job, reply);
+    take_ending_dir(toolbox, note, reply);
     if (needs_longer || had_leftovers)
         reply_remark(reply, "To let a command run on, %sset background to true.",
                      needs_longer ? "raise timeout_secs or " : "");
     return HUTCH_OK;
 }
+
+const char wasm_shell_description[] =
+    "Runs a command in a bash-like shell that has pipes, redirection and the common text commands "
+    "(ls, cat, grep, sed, awk, find, sort, jq and more), but none of the system's programs. The "
+    "current directory lasts between calls; variables do not.";
 
 const struct tool bash_tool = {
     .shown =

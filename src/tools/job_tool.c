@@ -68,7 +68,9 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     yyjson_val *given = yyjson_obj_get(invocation->parameters, "id");
     const char *text = yyjson_get_str(given), *action = json_text(invocation->parameters, "action");
     char *rest = NULL;
-    uint64_t id = text ? strtoull(text, &rest, 10) : yyjson_get_uint(given);
+    double number = yyjson_get_num(given);
+    uint64_t id =
+        text ? strtoull(text, &rest, 10) : (uint64_t)(number > 0 && number < 0x1p53 ? number : 0);
     struct job *job = rest && *rest ? NULL : jobs_hold(jobs, id);
     if (!job) {
         reply_refuse(invocation->reply,
@@ -84,6 +86,7 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     pthread_mutex_lock(&job->lock);
     show_page(job, yyjson_obj_get(invocation->parameters, "offset"), invocation->toolbox->page_size,
               invocation->reply);
+    job->end_was_seen = !job->running;
     show_state(job, kills, invocation->reply);
     pthread_mutex_unlock(&job->lock);
     jobs_release(jobs, job);

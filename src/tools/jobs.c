@@ -1,12 +1,9 @@
 #include "tools/jobs.h"
 
-#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/error.h"
-#include "base/scope.h"
-
-enum { THREAD_STACK = 512 << 10 };
+#include "base/thread.h"
 
 void jobs_init(struct jobs *jobs) {
     pthread_mutex_init(&jobs->lock, NULL);
@@ -64,28 +61,31 @@ void job_run(struct job *job, hutch_call *call) {
     pthread_mutex_unlock(&job->lock);
 }
 
-static bool is_running(struct job *job) {
-    pthread_mutex_lock(&job->lock);
-    bool running = job->running;
-    pthread_mutex_unlock(&job->lock);
-    return running;
+enum standing { RUNNING, UNREAD, DONE };
+
+static enum standing standing_of(struct job *job) {
+    LOCKED(&job->lock);
+    if (job->running)
+        return RUNNING;
+    return job->call && !job->end_was_seen ? UNREAD : DONE;
 }
 
 /* Drops the oldest of the ended jobs, and returns how many are running. The caller has the lock. */
 static size_t prune(struct jobs *jobs) {
-    size_t running = 0, ended = 0;
+    static const size_t most[] = {SIZE_MAX, [UNREAD] = 2 * MAX_RUNNING_JOBS,
+                                  [DONE] = MAX_ENDED_JOBS};
+    size_t counts[COUNT(most)] = {0};
     for (struct job **link = &jobs->newest; *link;) {
         struct job *job = *link;
-        bool runs = is_running(job);
-        running += runs;
-        if (!runs && ++ended >= MAX_ENDED_JOBS && !job->users) {
+        enum standing standing = standing_of(job);
+        if (++counts[standing] >= most[standing] && !job->users) {
             *link = job->older;
             job_free(job);
         } else {
             link = &job->older;
         }
     }
-    return running;
+    return counts[RUNNING];
 }
 
 static uint64_t enter(struct jobs *jobs, struct job *job) {
@@ -109,20 +109,6 @@ static void *run_in_background(void *argument) {
     return NULL;
 }
 
-/* The thread takes none of the embedder's signals. Returns an errno. */
-static int start_thread(struct job *job) {
-    pthread_attr_t attributes;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&job->thread, &attributes, run_in_background, job);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return error;
-}
-
 hutch_status jobs_start(struct jobs *jobs, hutch_sandbox *sandbox, hutch_call *call, uint64_t *id,
                         hutch_error *err) {
     pthread_mutex_lock(&jobs->lock);
@@ -132,7 +118,8 @@ hutch_status jobs_start(struct jobs *jobs, hutch_sandbox *sandbox, hutch_call *c
     if (job) {
         job->call = call;
         job->ended = eventfd(0, EFD_CLOEXEC);
-        error = job->ended < 0 ? errno : start_thread(job);
+        error =
+            job->ended >= 0 && thread_start(&job->thread, run_in_background, job, 0) ? 0 : errno;
         if (error)
             job->call = NULL;
         else

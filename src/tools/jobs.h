@@ -21,7 +21,7 @@ struct job {
     pthread_mutex_t lock; /* For what follows. */
     struct spool output;
     uint64_t read_to;
-    bool running;
+    bool running, end_was_seen;
     hutch_result *result; /* Once it has ended; NULL if `error` says why it could not run. */
     hutch_error error;
 };

@@ -22,6 +22,7 @@ static const char *const field_names[FIELD_COUNT] = {"name", "description", "inp
                                                      "policy"};
 static const char *const file_accesses[] = {
     [FILES_WRITE] = "write", [FILES_READ] = "read", [FILES_NONE] = "none"};
+static const char *const file_tools[] = {"read", "write", "edit", "glob", "grep"};
 static const char *const narrowing_keys[] = {
     "timeout", "max_cpu_time", "max_memory", "max_stack", "fuel", "max_file_size", "max_output",
 };
@@ -132,6 +133,8 @@ static hutch_status add_tool(hutch_toolbox *toolbox, const char *manifest,
     problem = read_manifest(arena, root, &tool);
     if (problem)
         return error_set(err, HUTCH_INVALID, "%s: %s", manifest, problem);
+    tool.shown.in_order = module.built_in_cache && index_of(tool.shown.name, file_tools,
+                                                            COUNT(file_tools)) < COUNT(file_tools);
     FOR_EACH (other, toolbox->tools) {
         /* One folder may be reached by two names. */
         if (other->module.path && text_equal(other->module.path, module.path))

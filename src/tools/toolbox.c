@@ -13,7 +13,6 @@
 #define USUAL_TIMEOUT (60 * SECOND)
 /* A model's context is small, so a reply shows less than max_output unless that was lowered. */
 #define USUAL_PAGE_SIZE (32 * KIBIBYTE)
-#define MAX_PARAMETERS_SIZE (64 * MEBIBYTE)
 
 struct hutch_tool_call {
     hutch_call *call; /* Its arena holds the parameters. */
@@ -62,6 +61,8 @@ static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hut
             manifests_built_in(toolbox, path_join(arena, toolbox->share_dir, "shell.wasm"));
 
     add_native_tool(toolbox, bash_tool);
+    if (toolbox->wasm_shell.path && toolbox->tools.count)
+        toolbox->tools.at->shown.description = wasm_shell_description;
     add_native_tool(toolbox, job_tool);
     add_native_tool(toolbox, skill_tool);
     TRY(manifests_load(toolbox, policy, err));
@@ -123,7 +124,7 @@ hutch_status hutch_toolbox_precompile(hutch_toolbox *toolbox, hutch_error *err) 
 
 hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_t size,
                                  hutch_tool_call **out, hutch_error *err) {
-    if (size > MAX_PARAMETERS_SIZE)
+    if (size > HUTCH_MAX_PARAMETERS_SIZE)
         return error_set(err, HUTCH_LIMIT, "a tool's parameters may be at most 64 MiB");
     hutch_call *call;
     TRY(hutch_call_new((const char *const[]){*name ? name : "''", NULL}, &call, err));
@@ -167,6 +168,18 @@ static yyjson_val *without_nulls(struct arena *arena, yyjson_val *schema, yyjson
     return text ? json_read(arena, text, strlen(text), &problem) : parameters;
 }
 
+/* They are tolerated, but a model that guessed a name should learn that it did nothing. */
+static void remark_on_unknown(const struct invocation *invocation) {
+    enum { MAX_REMARKS = 5 };
+    yyjson_val *known = yyjson_obj_get(invocation->tool->schema, "properties");
+    yyjson_obj_iter members = yyjson_obj_iter_with(invocation->parameters);
+    int remarks = 0;
+    for (yyjson_val *key; remarks < MAX_REMARKS && (key = yyjson_obj_iter_next(&members));)
+        if (!yyjson_obj_get(known, yyjson_get_str(key)) && ++remarks)
+            reply_remark(invocation->reply, "%s has no parameter '%.80s'; it was ignored.",
+                         invocation->tool->shown.name, yyjson_get_str(key));
+}
+
 static hutch_status invoke(struct invocation *invocation, const hutch_tool_call *call,
                            hutch_error *err) {
     struct arena *arena = &invocation->reply->arena;
@@ -181,9 +194,12 @@ static hutch_status invoke(struct invocation *invocation, const hutch_tool_call 
     if (arena->failed)
         return error_no_memory(err);
     problem = schema_check(arena, tool->schema, invocation->parameters);
-    if (!problem)
-        return tool->run(invocation, err);
-    reply_refuse(invocation->reply, "Bad parameters for %s: %s.", tool->shown.name, problem);
+    if (problem)
+        reply_refuse(invocation->reply, "Bad parameters for %s: %s.", tool->shown.name, problem);
+    else
+        TRY(tool->run(invocation, err));
+    if (!tool->module.path || tool->module.built_in_cache)
+        remark_on_unknown(invocation);
     return HUTCH_OK;
 }
 

@@ -45,6 +45,7 @@ struct hutch_toolbox {
 };
 
 extern const struct tool bash_tool, job_tool, skill_tool;
+extern const char wasm_shell_description[];
 tool_fn run_wasm_tool;
 
 /* How long a call may run that asks for `seconds`, which may be NULL. */

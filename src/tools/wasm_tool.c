@@ -1,4 +1,6 @@
 /* Runs a Wasm tool: parameters on stdin, one JSON object on stdout. */
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -85,11 +87,17 @@ hutch_status run_wasm_tool(const struct invocation *invocation, hutch_error *err
     hutch_call_set_stdin(call, input, strlen(input));
     call->module = tool->module;
     call->max_capture = MAX_REPLY_SIZE;
+    struct limits limits = sandbox->limits;
+    limits_lower(&limits, &tool->module.ceiling);
+    if (tool->module.built_in_cache && limits.output != UNLIMITED)
+        TRY(hutch_call_set(call, "env",
+                           arena_format(&reply->arena, "HUTCH_MAX_OUTPUT=%" PRIu64, limits.output),
+                           err));
     if (call->module.ceiling.timeout == UNLIMITED)
         call->module.ceiling.timeout = toolbox_timeout(invocation->toolbox, NULL);
     SCOPED(free_result) hutch_result *result = NULL;
     /* Models send edits of one file at once, and each would replace what the others wrote. */
-    bool edits = text_equal(tool->shown.name, "edit") || text_equal(tool->shown.name, "write");
+    bool edits = tool->shown.in_order && !tool->shown.read_only;
     if (edits)
         pthread_mutex_lock(&invocation->toolbox->editing_lock);
     hutch_status status = hutch_sandbox_run(sandbox, call, &result, err);
@@ -97,8 +105,6 @@ hutch_status run_wasm_tool(const struct invocation *invocation, hutch_error *err
         pthread_mutex_unlock(&invocation->toolbox->editing_lock);
     TRY(status);
 
-    struct limits limits = sandbox->limits;
-    limits_lower(&limits, &tool->module.ceiling);
     const char *problem = take_output(reply, result, limits.output);
     if (problem) {
         add_cut(reply, result->err.data, result->err.size, invocation->toolbox->page_size);
@@ -109,6 +115,9 @@ hutch_status run_wasm_tool(const struct invocation *invocation, hutch_error *err
     }
     if (path && reply->shown.is_error)
         explain_path(sandbox, path, result);
+    /* A search says how many hidden files it passed; naming each would invite asking for them. */
+    if (tool->shown.in_order && !reply->shown.is_error)
+        result->denial_count = 0;
     reply_take_outcome(reply, result);
     return HUTCH_OK;
 }

@@ -55,12 +55,19 @@ static void assert_holds(const char *text, const char *part) {
 }
 
 TEST(the_current_directory_lasts_between_calls) {
-    assert_string_equal(bash("mkdir 'a b' && cd 'a b'; echo $# $0"), "0 bash\n");
+    assert_holds(bash("mkdir 'a b' && cd 'a b'; trap : EXIT; echo $# $0"),
+                 "0 bash\n[bash is now in");
     assert_holds(bash("pwd; cd /tmp; exit 3"), "/hutch-work/a b\n[exit code 3]");
     assert_true(last->is_error);
-    assert_string_equal(bash("pwd; ls -A /dev/shm; mkdir gone; cd gone"), "/tmp\n");
+    assert_holds(bash("pwd; ls -A /dev/shm; mkdir gone; cd gone"),
+                 "/tmp\n[bash is now in /tmp/gone");
     bash("rmdir ../gone");
     assert_holds(bash("pwd"), "is gone, so this ran in /hutch-work.]\n/hutch-work\n");
+    bash("mkdir closed; cd closed; chmod 0 .");
+    assert_holds(bash("echo ran"), "Running in /hutch-work.\nran\n");
+    assert_string_equal(bash("set -x; false"), "++ false\n[exit code 1]");
+    assert_holds(use("bash", "{`command`: ``, `in_background`: true}"),
+                 "no parameter 'in_background'");
 }
 
 TEST(any_command_and_any_output_pass_as_text) {
@@ -94,6 +101,14 @@ TEST(a_job_outlives_its_call_and_can_be_awaited_or_killed) {
     assert_string_equal(bash("pgrep sleep || echo none"), "none\n");
     assert_holds(use("job", "{`id`: 7}"), "no job 7");
     use("bash", "{`command`: `sleep 999`, `background`: true}");
+}
+
+TEST(a_job_is_kept_until_its_end_has_been_seen) {
+    use("bash", "{`command`: `echo result`, `background`: true}");
+    for (int i = 0; i < 20; i++)
+        bash("seq 20000");
+    assert_holds(use("job", "{`id`: 1.0, `action`: `wait`}"), "result");
+    assert_holds(use("job", "{`id`: 2}"), "no job 2");
 }
 
 TEST(the_middle_of_long_output_can_be_paged) {
@@ -152,6 +167,7 @@ int main(void) {
         WITH_TOOLBOX(any_command_and_any_output_pass_as_text),
         WITH_TOOLBOX(a_timeout_and_leftovers_point_to_the_background),
         WITH_TOOLBOX(a_job_outlives_its_call_and_can_be_awaited_or_killed),
+        WITH_TOOLBOX(a_job_is_kept_until_its_end_has_been_seen),
         WITH_TOOLBOX(the_middle_of_long_output_can_be_paged),
         WITH_TOOLBOX(edits_of_one_file_at_once_all_hold),
         WITH_TOOLBOX(an_unknown_tool_is_an_error_and_the_instructions_give_the_policy),

@@ -187,6 +187,10 @@ static void make_mount_point(const struct plan_mount *mount) {
         mkdirat(folder, path_name(mount->guest), 0755);
     else if (folder >= 0)
         mknodat(folder, path_name(mount->guest), S_IFREG, 0);
+    /* The folder stands in for the host's, so a file written to it would only seem to be saved. */
+    const char *in_tmp = path_below("/tmp", mount->guest);
+    if (folder >= 0 && in_tmp && strchr(in_tmp, '/'))
+        fchmodat(folder, ".", 0555, 0);
 }
 
 /* Only root can change the paths in /etc, so they are safe to mount by name, which is faster. All

@@ -27,9 +27,11 @@ static int follow_links(struct wasi *wasi, struct place *place) {
     return ELOOP;
 }
 
-/* A file that was granted by itself is a mount, which nothing can be renamed over. Its room is
- * claimed first, so that a full disk leaves it whole. */
+/* For a file that was granted by itself, which is a mount that nothing can be renamed over, and for
+ * one whose owner or group a new file would not have. Its room is claimed first, so that a full
+ * disk leaves it whole. */
 static int write_in_place(int file, const void *data, size_t size) {
+    CHECK(errno_if(!file_size_is_allowed(size)));
     CHECK(errno_if(size && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0 &&
                    errno != EOPNOTSUPP));
     return errno_if(!file_write_all(file, data, size) || ftruncate(file, (off_t)size) < 0);
@@ -57,6 +59,12 @@ static int write_beside(const struct place *place, const struct stat *old, const
     return error;
 }
 
+static bool would_keep_owner(const struct place *place, const struct stat *old) {
+    struct stat folder;
+    return fstat(place->folder, &folder) == 0 && old->st_uid == geteuid() &&
+           old->st_gid == (folder.st_mode & S_ISGID ? folder.st_gid : getegid());
+}
+
 static int replace(const struct place *place, const void *data, size_t size) {
     /* Opening it asks the kernel whether it may be written; a rename would not. */
     SCOPED(drop_fd) int old =
@@ -69,7 +77,7 @@ static int replace(const struct place *place, const void *data, size_t size) {
     CHECK(errno_if(fstat(old, &info) < 0 || statx(old, "", AT_EMPTY_PATH, 0, &mount) < 0));
     if (!S_ISREG(info.st_mode))
         return EINVAL;
-    if (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+    if (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT || !would_keep_owner(place, &info))
         return write_in_place(old, data, size);
     return write_beside(place, &info, data, size);
 }

@@ -1,18 +1,9 @@
-#include "mcp/threads.h"
+#include "mcp/ending.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 static sigset_t ending_signals;
-
-bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument, size_t extra_stack) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, TOOL_STACK_SIZE + extra_stack);
-    int failure = pthread_create(thread, &attributes, run, argument);
-    pthread_attr_destroy(&attributes);
-    errno = failure;
-    return failure == 0;
-}
 
 void ending_hold_signals(void) {
     sigemptyset(&ending_signals);

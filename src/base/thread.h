@@ -1,4 +1,4 @@
-/* The threads of a server process, and the signals that end it. */
+/* Threads and locks. */
 #pragma once
 
 #include <pthread.h>
@@ -6,7 +6,7 @@
 
 #include "base/scope.h"
 
-enum { TOOL_STACK_SIZE = 512 << 10 };
+enum { CALL_STACK_SIZE = 512 << 10 };
 
 static inline pthread_mutex_t *take_lock(pthread_mutex_t *lock) {
     pthread_mutex_lock(lock);
@@ -21,11 +21,6 @@ static inline void drop_lock(pthread_mutex_t **lock) {
 #define LOCKED(lock)                                                                               \
     SCOPED(drop_lock) __attribute__((unused)) pthread_mutex_t *held = take_lock(lock)
 
-/* The thread can run tools, and has `extra_stack` bytes beyond that. Failure sets errno. */
+/* The thread takes no signals. Its stack can run a call, and has `extra_stack` bytes beyond that.
+ * Failure sets errno. */
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument, size_t extra_stack);
-
-/* Call this before any thread starts. A write to a closed pipe then fails with EPIPE. */
-void ending_hold_signals(void);
-/* Returns after SIGTERM, SIGINT, SIGHUP or ending_request. */
-void ending_wait(void);
-void ending_request(void);
