@@ -200,3 +200,14 @@ def test_a_killed_edit_leaves_the_file_whole(hutch):
         process.communicate()
         assert file.read_bytes() in (b"old" + body, b"new" + body)
     assert not edit(hutch, file.read_text()[:3], "end")["is_error"]
+
+
+@once
+def test_repetitive_text_is_edited(hutch):
+    size = 3_000_000
+    file = write(hutch.work / "a.txt", "a" * size + "\r\n")
+    assert "at least 100 matches" in edit(hutch, "a" * 20_000, "b")["content"]
+    assert "is not in" in edit(hutch, "a" * 200_000 + "b", "b", replace_all=True)["content"]
+    result = edit(hutch, "a" * 10, "b\n", replace_all=True)
+    assert result["metadata"]["replacements"] == size // 10
+    assert file.read_bytes() == b"b\r\n" * (size // 10) + b"\r\n"

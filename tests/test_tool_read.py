@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 
 import pytest
 from harness import SECRET, write
@@ -177,3 +178,35 @@ def test_bad_input_gets_an_error_reply_without_the_schema_check(hutch):
         result = hutch.run(module, stdin=request)
         reply = json.loads(result.stdout)
         assert result.exit_code == 0 and reply["is_error"] and words in reply["content"], request
+
+
+def test_a_tilde_is_the_home_folder(hutch):
+    flags = ["--env", f"HOME={hutch.work}/home"]
+    notes = hutch.work / "home/notes.md"
+    hutch.tool("write", flags, file_path="~/notes.md", content="old")
+    hutch.tool("edit", flags, file_path="~/notes.md", old_string="old", new_string="new")
+    assert notes.read_text() == "new"
+    assert hutch.tool("read", flags, file_path="~/notes.md")["content"] == "1\tnew\n"
+    assert hutch.tool("glob", flags, pattern="~/*.md")["content"] == "home/notes.md\n"
+    found = hutch.tool("grep", flags, pattern="new", path="~/", glob="~/*.md")
+    assert found["content"] == "home/notes.md\n"
+    assert not hutch.tool("write", file_path="~/notes.md", content="private")["is_error"]
+    assert not (hutch.work / "~").exists()
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "cp1252"])
+def test_pages_fit_a_small_max_output(hutch, codec):
+    flags = ["--env", "HUTCH_MAX_OUTPUT=1024", "--max-output", "1K"]
+    lines = ["€" * size for size in (3, 50, 50, 50, 50, 700, 0, 9, 400)]
+    write(hutch.work / "f", "\n".join(lines).encode(codec))
+    seen, place = [""] * len(lines), {"offset": 1}
+    while place["offset"]:
+        result = hutch.tool("read", flags, file_path="f", **place)
+        content, offset = result["content"], result["metadata"].get("next_offset")
+        assert len(content.encode()) <= 1024
+        assert not offset or f"Continue with offset={offset}." in content
+        for number, text in re.findall(r"^(\d+)\t(€*)", content, re.MULTILINE):
+            seen[int(number) - 1] += text
+        cut = re.search(r"offset=(\d+), column=(\d+)", content)
+        place = {"offset": int(cut[1]), "column": int(cut[2])} if cut else {"offset": offset}
+    assert seen == lines

@@ -6,6 +6,7 @@ import pytest
 from harness import write
 
 pytestmark = pytest.mark.once
+SMALL_OUTPUT = ["--env", "HUTCH_MAX_OUTPUT=1024", "--max-output", "1K"]
 
 
 def plant(hutch, *paths, content="needle\n"):
@@ -184,3 +185,54 @@ def test_an_unreadable_folder_is_skipped_and_named(hutch):
     (hutch.work / "closed").chmod(0)
     content = hutch.tool("grep", pattern="needle")["content"]
     assert content.startswith("open/a\n") and "cannot be read, such as closed/" in content
+
+
+def test_binary_files_that_may_match_are_counted(hutch):
+    write(hutch.work / "late.log", "filler\n" * 30_000 + "needle\n\0")
+    write(hutch.work / "other.bin", "\0")
+    content = hutch.tool("grep", pattern="needle")["content"]
+    assert "1 binary file that may match, such as late.log" in content
+
+
+def test_the_glob_of_grep_may_be_absolute_and_says_when_it_selects_nothing(hutch):
+    plant(hutch, "a.c", "src/b.c", "src/b.h")
+    for glob, path, expected in [
+        (f"{hutch.work}/*.c", ".", ["a.c"]),
+        (f"{hutch.work}/src/*.c", ".", ["src/b.c"]),
+        (f"!{hutch.work}/src/*.c", "src", ["src/b.h"]),
+    ]:
+        assert rows(hutch, "grep", pattern="needle", glob=glob, path=path) == expected, glob
+    content = hutch.tool("grep", pattern="needle", glob="*.c,*.h")["content"]
+    assert "glob selected no file" in content and "*.{c,h}" in content
+    assert hutch.tool("grep", pattern="absent", glob="*.c")["content"] == "No matches."
+
+
+def test_brackets_also_spell_a_name_except_in_ignore_files(hutch):
+    write(hutch.work / ".gitignore", "[[...all]].tsx\n")
+    plant(hutch, "app/[id]/[[...all]].tsx", "app/i/a.tsx", "app/x/a.tsx")
+    expected = ["app/[id]/[[...all]].tsx", "app/i/a.tsx"]
+    assert rows(hutch, "glob", pattern="app/[id]/*.tsx") == expected
+    assert rows(hutch, "grep", pattern="needle", glob="[[...all]].tsx") == expected[:1]
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("glob", {"pattern": "*"}),
+        ("grep", {"pattern": "needle"}),
+        ("grep", {"pattern": "needle", "output_mode": "content", "context": 1}),
+        ("grep", {"pattern": "needle", "output_mode": "content", "context": 50}),
+    ],
+)
+def test_pages_fit_a_small_max_output(hutch, name, parameters):
+    paths = [f"{number:02}{'x' * 100}" for number in range(12)]
+    plant(hutch, *paths, content="context\n" * 20 + "needle\n" + "context\n" * 20)
+    write(hutch.work / paths[5], ("needle" + "€" * 490).encode("cp1252"))
+    seen, offset = [], 0
+    while offset is not None:
+        result = hutch.tool(name, SMALL_OUTPUT, offset=offset, **parameters)
+        content, offset = result["content"], result["metadata"].get("next_offset")
+        assert len(content.encode()) <= 1024
+        assert offset is None or f"offset={offset}." in content
+        seen += re.findall(r"^(\d\dx+)(?::|$)", content, re.MULTILINE)
+    assert seen == paths

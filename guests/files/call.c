@@ -9,6 +9,8 @@
 
 #define OUT_OF_MEMORY "The tool ran out of memory; ask for less, or raise --max-memory."
 
+enum { ROOM_FOR_NOTES = 1024 };
+
 struct arena call_arena;
 struct buffer reply = {.limit = MAX_HELD_BYTES};
 
@@ -16,6 +18,7 @@ static yyjson_val *parameters;
 static yyjson_mut_doc *document;
 static yyjson_mut_val *result, *metadata;
 static bool has_notes;
+static size_t reply_limit = SIZE_MAX;
 
 static bool write_out(struct span text) {
     for (ssize_t moved; text.at < text.end; text.at += moved)
@@ -112,13 +115,54 @@ void reply_number(size_t number) {
     reply_byte((char)('0' + number % 10));
 }
 
+void reply_mind_limit(void) {
+    unsigned long long given = strtoull(getenv("HUTCH_MAX_OUTPUT") ?: "", NULL, 10);
+    if (given && given < SIZE_MAX)
+        reply_limit = (size_t)given;
+}
+
+/* Measures the text as it will be sent, in which a stray byte takes up to three. */
+static bool is_within(size_t room) {
+    static size_t measured, measured_size;
+    static struct buffer repaired;
+    if (reply.length <= room / 3)
+        return true;
+    struct span added = span_of(&reply);
+    added.at += measured;
+    size_t size = measured_size + span_size(encoding_repair(added, &repaired));
+    if (size > room)
+        return false;
+    measured = reply.length;
+    measured_size = size;
+    return true;
+}
+
+static size_t room_for_results(void) {
+    return reply_limit - MIN(reply_limit / 2, ROOM_FOR_NOTES);
+}
+
+bool reply_fits(void) {
+    return is_within(room_for_results());
+}
+
+void reply_cut(void) {
+    reply.length = MIN(reply.length - 1, room_for_results());
+    while (reply.length && (encoding_continues(reply.data[reply.length]) || !reply_fits()))
+        reply.length--;
+    reply_text("…\n");
+}
+
 void reply_add_note(const char *note) {
+    size_t start = reply.length;
     if (reply.length && reply.data[reply.length - 1] != '\n')
         reply_byte('\n');
     reply_text(reply.length && !has_notes ? "\n[" : "[");
     reply_text(note);
     reply_text("]\n");
-    has_notes = true;
+    if (is_within(reply_limit))
+        has_notes = true;
+    else
+        reply.length = start;
 }
 
 void reply_set_number(const char *key, uint64_t number) {

@@ -30,6 +30,14 @@ static inline void reply_byte(char byte) {
         reply.data[reply.length++] = byte;
 }
 
+/* Makes the reply mind HUTCH_MAX_OUTPUT, beyond which the host cuts out its middle. From then on
+ * a note that does not fit is left out, so the one that says how to continue comes first. */
+void reply_mind_limit(void);
+/* Whether the reply leaves room for its notes. What has been found to fit must stay in it. */
+bool reply_fits(void);
+/* Shortens a reply that has never fitted until it does. */
+void reply_cut(void);
+
 void reply_text(const char *text);
 void reply_number(size_t number);
 /* The sentence "[...]" on a line of its own, set off from the results. */

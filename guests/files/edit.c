@@ -4,11 +4,13 @@
 #include "mismatch.h"
 #include "style.h"
 
-static text_list find_places(struct span text, struct span old, bool may_overlap) {
+/* Unlike needle_find, memmem stays linear in text that nearly matches everywhere. */
+static text_list find_places(struct span text, struct span old, bool replaces_all) {
     text_list places = {0};
-    struct needle needle = needle_make(old, false);
-    for (const char *at = text.at; (at = needle_find(&needle, at, text.end)) < text.end;
-         at += may_overlap ? 1 : span_size(old))
+    for (const char *at = text.at;
+         (replaces_all || places.count < MAX_COUNTED_MATCHES) &&
+         (at = memmem(at, (size_t)(text.end - at), old.at, span_size(old)));
+         at += replaces_all ? span_size(old) : 1)
         LIST_ADD(&call_arena, &places, at);
     return places;
 }
@@ -46,14 +48,19 @@ static void advance(struct twin *twin, const char *to) {
     }
 }
 
-/* Each new line ends like the line that it replaces, and further ones like the last of those. */
-static uint32_t put_added(struct twin from, const struct change *change, struct buffer *into) {
-    const char *removed_end = from.text.at + change->removed;
+/* Each new line ends like the line that it replaces, and further ones like the last of those.
+ * `ahead` waits at a line's end, so that many places in one line do not each look for it. */
+static uint32_t put_added(struct twin *ahead, const char *at, const struct change *change,
+                          struct buffer *into) {
+    const char *removed_end = at + change->removed;
     for (struct span rest = change->added; rest.at < rest.end;) {
         struct span line = {rest.at, scan_lines_ahead(rest.at, rest.end, 1)};
-        if (line.end[-1] == '\n' && (from.text.at < removed_end || rest.at == change->added.at))
-            advance(&from, scan_lines_ahead(from.text.at, from.text.end, 1));
-        uint32_t unfit = style_put(from.encoding, from.crlf, line, into);
+        if (line.end[-1] == '\n' && (at < removed_end || rest.at == change->added.at)) {
+            if (ahead->text.at <= at)
+                advance(ahead, scan_lines_ahead(at, ahead->text.end, 1));
+            at = ahead->text.at;
+        }
+        uint32_t unfit = style_put(ahead->encoding, ahead->crlf, line, into);
         if (unfit)
             return unfit;
         rest.at = line.end;
@@ -64,12 +71,12 @@ static uint32_t put_added(struct twin from, const struct change *change, struct 
 static void apply(const struct location *location, const struct styled_file *file,
                   const struct change *change) {
     struct buffer bytes = style_begin(file->encoding);
-    struct twin twin = {file->encoding, file->bytes, file->text, file->prefers_crlf};
+    struct twin twin = {file->encoding, file->bytes, file->text, file->prefers_crlf}, ahead = twin;
     FOR_EACH (place, change->places) {
         const char *kept = twin.bytes.at;
         advance(&twin, *place);
         span_put(&bytes, (struct span){kept, twin.bytes.at});
-        uint32_t unfit = put_added(twin, change, &bytes);
+        uint32_t unfit = put_added(&ahead, *place, change, &bytes);
         if (unfit)
             reply_fail("%s is not UTF-8 and is taken as %s, which lacks U+%04X of new_string, so "
                        "nothing was changed. Write an escape, or convert the file with iconv.",
@@ -102,7 +109,7 @@ int main(void) {
         reply_fail("Cannot edit %s: it is binary, or UTF-16 without a byte-order mark.",
                    location.shown);
 
-    text_list places = find_places(file.text, old, !replaces_all);
+    text_list places = find_places(file.text, old, replaces_all);
     if (!places.count)
         mismatch_none(location.shown, file.text, old, new);
     if (places.count > 1 && !replaces_all)

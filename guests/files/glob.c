@@ -11,6 +11,7 @@ static bool list_file(const struct walk_file *file) {
     if (page_admit()) {
         span_put(&reply, file->shown);
         reply_byte('\n');
+        page_keep();
     }
     return true;
 }
@@ -25,7 +26,8 @@ static size_t size_of_own_root(const char *pattern) {
 
 int main(void) {
     call_begin();
-    const char *pattern = call_text("pattern", NULL), *folder = call_text("path", ".");
+    const char *pattern = location_expand_home(call_text("pattern", NULL)),
+               *folder = call_text("path", ".");
     size_t root_size = size_of_own_root(pattern);
     if (root_size) {
         folder = path_join(&call_arena, folder, arena_slice(&call_arena, pattern, root_size));
@@ -33,7 +35,7 @@ int main(void) {
     }
     struct location root = location_find(folder);
     struct walk walk = {.visit = list_file};
-    selection_add(&walk.by_glob, pattern, root_size ? "" : root.shown);
+    selection_add(&walk.by_glob, pattern, root_size ? NULL : &root);
     page_begin(DEFAULT_LIMIT);
     walk_run(&walk, &root);
     page_end("No files match.", true);

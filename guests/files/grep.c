@@ -29,9 +29,14 @@ static bool names_carriage_return(const char *pattern) {
     return false;
 }
 
+static bool has_visited;
+
 static bool visit(const struct walk_file *file) {
-    if (search_file(file) > 0)
-        walk_count_unreadable(file->shown);
+    has_visited = true;
+    int error = search_file(file);
+    if (error)
+        walk_count_skipped(error == SEARCH_BINARY ? SKIPPED_BINARY : SKIPPED_UNREADABLE,
+                           file->shown);
     return !search_should_stop();
 }
 
@@ -39,9 +44,9 @@ static void search_folder(const struct location *root) {
     struct walk walk = {.visit = visit};
     const char *glob = call_text("glob", ""), *type = call_text("type", "");
     if (*glob)
-        selection_add(&walk.by_glob, glob, root->shown);
+        selection_add(&walk.by_glob, glob, root);
     if (*type)
-        selection_add(&walk.by_type, file_type_glob(type), "");
+        selection_add(&walk.by_type, file_type_glob(type), NULL);
     walk_run(&walk, root);
 }
 
@@ -75,6 +80,10 @@ int main(void) {
     page_begin(DEFAULT_LIMIT);
     (options.is_walking ? search_folder : search_named_file)(&root);
     page_end("No matches.", !search_should_stop());
+    if (options.is_walking && !has_visited && *call_text("glob", ""))
+        reply_note("The glob selected no file%s. Several patterns are written as *.{c,h} or "
+                   "{src,lib}/**.",
+                   *call_text("type", "") ? " of that type" : "");
     walk_note_skipped();
     if (search_note_costly())
         reply_send_error();

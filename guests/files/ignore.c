@@ -17,8 +17,8 @@ static void push_line(struct ignore_rules *stack, struct span line, size_t depth
         return;
     struct ignore_rule rule = {
         .depth = depth, .keeps = *line.at == '!', .is_for_folders = line.end[-1] == '/'};
-    rule.wildcard =
-        wildcard_compile((struct span){line.at + rule.keeps, line.end - rule.is_for_folders});
+    rule.wildcard = wildcard_compile(
+        (struct span){line.at + rule.keeps, line.end - rule.is_for_folders}, false);
     uint32_t *newest = &stack->newest[wildcard_last_byte(&rule.wildcard)];
     rule.older = *newest;
     LIST_ADD(&call_arena, &stack->rules, rule);

@@ -16,6 +16,10 @@ const char *location_work_dir(void) {
     return work_dir;
 }
 
+const char *location_expand_home(const char *given) {
+    return path_expand_home(&call_arena, getenv("HOME"), given);
+}
+
 const char *location_from_root(const char *absolute) {
     absolute += strspn(absolute, "/");
     return *absolute ? absolute : ".";
@@ -41,7 +45,7 @@ static struct location locate(const char *given) {
 
 /* Models write /src/main.c for the work dir's src/main.c. */
 struct location location_find(const char *given) {
-    struct location found = locate(given);
+    struct location found = locate(location_expand_home(given));
     if (*given != '/' || found.error != ENOENT || *found.shown != '/')
         return found;
     const char *first = arena_slice(&call_arena, found.tidy, 1 + strcspn(found.tidy + 1, "/"));

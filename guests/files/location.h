@@ -16,6 +16,7 @@ struct location {
 };
 
 const char *location_work_dir(void);
+const char *location_expand_home(const char *given);
 struct location location_find(const char *given);
 bool location_exists(const char *absolute);
 /* An absolute path as ROOT_FD takes it. */

@@ -18,13 +18,15 @@ static const char *put_line(struct span text, const char *at) {
 }
 
 void mismatch_several(const char *name, struct span text, const text_list *places) {
-    reply_format("old_string has %zu matches in %s, so nothing was changed. Add neighbouring text "
-                 "to pick one, or set replace_all. They start at:\n",
-                 places->count, name);
+    const char *bound = places->count == MAX_COUNTED_MATCHES ? "at least " : "";
+    reply_format(
+        "old_string has %s%zu matches in %s, so nothing was changed. Add neighbouring text "
+        "to pick one, or set replace_all. They start at:\n",
+        bound, places->count, name);
     for (size_t i = 0; i < MIN(places->count, MAX_PLACES); i++)
         put_line(text, places->at[i]);
     if (places->count > MAX_PLACES)
-        reply_note("%zu more not shown.", places->count - MAX_PLACES);
+        reply_note("Not shown: %s%zu more.", bound, places->count - MAX_PLACES);
     reply_set_number("matches", places->count);
     reply_send_error();
 }

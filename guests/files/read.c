@@ -41,39 +41,41 @@ static void skip_line(struct cursor *cursor) {
     cursor->line++;
 }
 
-/* Moves over at most `count` characters of this line. Returns whether it has more. */
-static bool take_characters(struct cursor *cursor, size_t count, bool shows) {
-    for (; fill(cursor, MAX_CHARACTER_BYTES); count--) {
+enum showing { SHOW_NOTHING, SHOW_ALL, SHOW_WHAT_FITS };
+
+/* Moves over at most `count` characters of this line. Returns how many if it has more, else 0. */
+static size_t take_characters(struct cursor *cursor, size_t count, enum showing showing) {
+    for (size_t taken = 0; fill(cursor, MAX_CHARACTER_BYTES); taken++) {
         struct span after = cursor->rest;
         if (encoding_take_folded(ENCODING_UTF8, &after) == '\n')
-            return false;
-        if (!count)
-            return true;
-        if (shows)
+            return 0;
+        if (taken == count || (taken && showing == SHOW_WHAT_FITS && !reply_fits()))
+            return taken;
+        if (showing != SHOW_NOTHING)
             span_put(&reply, (struct span){cursor->rest.at, after.at});
         cursor->rest = after;
     }
-    return false;
+    return 0;
 }
 
 /* Returns whether the line was cut. */
-static bool show_line(struct cursor *cursor, size_t column, size_t width) {
+static bool show_line(struct cursor *cursor, size_t column, size_t width, enum showing showing) {
     reply_number(cursor->line);
     reply_byte('\t');
     struct span line = {cursor->rest.at, scan_lines_ahead(cursor->rest.at, cursor->rest.end, 1)};
-    bool is_cut = false;
-    if (line.end < cursor->rest.end && span_size(line) <= width) {
+    size_t cut_after = 0;
+    if (showing == SHOW_ALL && line.end < cursor->rest.end && span_size(line) <= width) {
         span_put(&reply, scan_chomp(line));
         cursor->rest.at = line.end;
         cursor->line++;
     } else {
-        if ((is_cut = take_characters(cursor, width, true)))
+        if ((cut_after = take_characters(cursor, width, showing)))
             reply_format("… [the line goes on: offset=%zu, column=%zu]", cursor->line,
-                         column + width);
+                         column + cut_after);
         skip_line(cursor);
     }
     reply_byte('\n');
-    return is_cut;
+    return cut_after;
 }
 
 static void refuse_binary(const struct location *file, struct span head) {
@@ -98,7 +100,7 @@ static void go_to(struct cursor *cursor, size_t line, size_t column) {
     if (!fill(cursor, 1))
         reply_fail("%s has %zu line%s, so offset %zu is past its end.", cursor->file.shown,
                    cursor->line - 1, plural(cursor->line - 1), line);
-    if (column > 1 && !take_characters(cursor, column - 1, false))
+    if (column > 1 && !take_characters(cursor, column - 1, SHOW_NOTHING))
         reply_fail("Line %zu of %s ends before column %zu.", line, cursor->file.shown, column);
 }
 
@@ -117,15 +119,22 @@ static void show_page(struct cursor *cursor) {
     size_t limit = call_number("limit", 0) ?: DEFAULT_LINES;
     go_to(cursor, first, column);
     buffer_reserve(&reply, MIN(cursor->file.status.size + CHUNK, 2 * CHUNK));
-    bool is_cut =
-        show_line(cursor, column, call_has("column") ? RESUMED_LINE_CHARACTERS : LINE_CHARACTERS);
-    while (cursor->line - first < limit && reply.length < REPLY_BUDGET && fill(cursor, 1))
-        is_cut |= show_line(cursor, 1, LINE_CHARACTERS);
+    size_t width = call_has("column") ? RESUMED_LINE_CHARACTERS : LINE_CHARACTERS;
+    /* The first line cannot wait for another page, so it is cut where the room ends. */
+    bool is_cut = show_line(cursor, column, width, SHOW_WHAT_FITS), has_more;
+    while ((has_more = fill(cursor, 1)) && cursor->line - first < limit &&
+           reply.length < REPLY_BUDGET) {
+        size_t start = reply.length;
+        is_cut |= show_line(cursor, 1, LINE_CHARACTERS, SHOW_ALL);
+        if (!reply_fits()) {
+            reply.length = start;
+            cursor->line--;
+            break;
+        }
+    }
 
-    note_encoding(cursor->source.encoding);
     reply_set_number("first_line", first);
     reply_set_number("lines", cursor->line - first);
-    bool has_more = fill(cursor, 1);
     if (cursor->line == 2 && !has_more && memchr(reply.data, '\r', reply.length))
         reply_note("A CR alone does not count as a line end, so this file is one line.");
     reply_set_flag("truncated", has_more || is_cut);
@@ -133,10 +142,12 @@ static void show_page(struct cursor *cursor) {
     if (has_more)
         reply_note("Lines %zu-%zu of a file of %llu bytes. Continue with offset=%zu.", first,
                    cursor->line - 1, cursor->file.status.size, cursor->line);
+    note_encoding(cursor->source.encoding);
 }
 
 int main(void) {
     call_begin();
+    reply_mind_limit();
     struct cursor cursor = {location_find(call_text("file_path", NULL)), {CHUNK}, .line = 1};
     location_require_file(&cursor.file, "read");
     int fd = source_open(ROOT_FD, location_from_root(cursor.file.path), false);

@@ -104,8 +104,11 @@ static void show_context(struct progress *progress, const char *at, const char *
 }
 
 static void pay_context(struct progress *progress, const char *end) {
-    for (; progress->context_owed && progress->unshown < end; progress->context_owed--)
+    while (progress->context_owed && progress->unshown < end) {
+        size_t start = reply.length;
         show_context(progress, progress->unshown, scan_lines_ahead(progress->unshown, end, 1));
+        progress->context_owed = page_keep_context(start) ? progress->context_owed - 1 : 0;
+    }
 }
 
 /* A long line gets a row for each of its first few matches. */
@@ -136,10 +139,14 @@ static void report(struct progress *progress, struct span line, size_t offset) {
     pay_context(progress, line.at);
     progress->context_owed = 0;
     if (page_admit()) {
+        bool is_first = !reply.length;
         show_context(progress, scan_lines_back(progress->unshown, line.at, options.context),
                      line.at);
         show_match(progress, line, offset);
-        progress->context_owed = options.context;
+        /* The first result cannot wait for another page, so its context gives way. */
+        if (is_first && options.context && !page_keep_context(0))
+            show_match(progress, line, offset);
+        progress->context_owed = page_keep() ? options.context : 0;
     }
     progress->unshown = line.end;
     progress->is_done = search_should_stop();
@@ -233,6 +240,7 @@ int search_file(const struct walk_file *file) {
             reply_number(progress.matches);
         }
         reply_byte('\n');
+        page_keep();
     }
     if (repaired.failed)
         reply_fail("A line does not fit in memory; raise --max-memory.");

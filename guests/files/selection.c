@@ -45,19 +45,26 @@ static void add_pattern(struct selection *selection, const char *pattern, bool i
         text = span_of_text(arena_format(
             &call_arena, "%s%s**", strchr(text.at, '/') + 1 == text.end ? "**/" : "", text.at));
     LIST_ADD(&call_arena, is_unwanted ? &selection->unwanted : &selection->wanted,
-             wildcard_compile(text));
+             wildcard_compile(text, true));
 }
 
-void selection_add(struct selection *selection, const char *glob, const char *folder) {
+static void add_part_below(struct selection *selection, const char *pattern, bool is_unwanted,
+                           const struct location *folder) {
+    const char *below = path_below(*pattern == '/' ? folder->tidy : folder->shown, pattern);
+    /* With its slash, which anchors it. */
+    if (below && *below)
+        add_pattern(selection, below - 1, is_unwanted);
+}
+
+void selection_add(struct selection *selection, const char *glob, const struct location *folder) {
     if (strlen(glob) > MAX_GLOB_BYTES)
         reply_fail("The glob is longer than %d bytes.", MAX_GLOB_BYTES);
     bool is_unwanted = *glob == '!';
     text_list patterns = expand_braces(glob + is_unwanted);
     FOR_EACH (pattern, patterns) {
         add_pattern(selection, *pattern, is_unwanted);
-        const char *below = path_below(folder, *pattern);
-        if (below && *below && below > *pattern)
-            add_pattern(selection, below - 1, is_unwanted);
+        if (folder)
+            add_part_below(selection, location_expand_home(*pattern), is_unwanted, folder);
     }
 }
 

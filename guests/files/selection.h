@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "location.h"
 #include "wildcard.h"
 
 /* With no patterns it picks every file. */
@@ -10,7 +11,8 @@ struct selection {
 };
 
 /* Adds a glob, with its {a,b} choices and a leading ! for what to leave out. It is relative to the
- * searched folder, or to the work dir if it starts with `folder`, that folder's shown path. */
-void selection_add(struct selection *selection, const char *glob, const char *folder);
+ * searched folder, and may start with the shown or absolute path of `folder`, unless that is NULL.
+ */
+void selection_add(struct selection *selection, const char *glob, const struct location *folder);
 /* Whether it picks this file, or might pick something in this folder. */
 bool selection_admits(const struct selection *selection, struct trail path, bool is_folder);

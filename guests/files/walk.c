@@ -19,8 +19,8 @@ static const char *const rule_files[RULE_KINDS] = {".rgignore", ".ignore", ".git
 static struct {
     const struct walk *walk;
     bool obeys_rules, has_stopped;
-    size_t ignored, unreadable;
-    const char *first_unreadable;
+    size_t ignored, skipped[SKIP_REASONS];
+    const char *first_skipped[SKIP_REASONS];
     struct buffer shown;
     /* The trail starts at the highest folder whose rules apply, `root_depth` above the root. */
     size_t root_depth;
@@ -29,9 +29,9 @@ static struct {
     struct ignore_rules rules[RULE_KINDS];
 } walker;
 
-void walk_count_unreadable(struct span shown) {
-    if (!walker.unreadable++)
-        walker.first_unreadable = arena_slice(&call_arena, shown.at, span_size(shown));
+void walk_count_skipped(enum skip_reason reason, struct span shown) {
+    if (!walker.skipped[reason]++)
+        walker.first_skipped[reason] = arena_slice(&call_arena, shown.at, span_size(shown));
 }
 
 /* Empty if it cannot be read. Valid until the next call. */
@@ -145,7 +145,7 @@ static void visit_entries(int dir, const struct listing *listing, size_t depth) 
         } else {
             buffer_put(&walker.shown, "/", 1);
             if (walk_folder(dir, entry->name.at, depth + 1))
-                walk_count_unreadable(span_of(&walker.shown));
+                walk_count_skipped(SKIPPED_UNREADABLE, span_of(&walker.shown));
         }
         walker.shown.length = folder_length;
     }
@@ -192,9 +192,14 @@ void walk_note_skipped(void) {
     if (walker.ignored)
         reply_note("Skipped %zu ignored path%s; set include_ignored to search there too.",
                    walker.ignored, plural(walker.ignored));
-    if (walker.unreadable)
-        reply_note("Skipped %zu path%s that cannot be read, such as %s.", walker.unreadable,
-                   plural(walker.unreadable), walker.first_unreadable);
+    size_t unreadable = walker.skipped[SKIPPED_UNREADABLE], binary = walker.skipped[SKIPPED_BINARY];
+    if (unreadable)
+        reply_note("Skipped %zu path%s that cannot be read, such as %s.", unreadable,
+                   plural(unreadable), walker.first_skipped[SKIPPED_UNREADABLE]);
+    if (binary)
+        reply_note("Skipped all or part of %zu binary file%s that may match, such as %s; use grep "
+                   "-a in bash.",
+                   binary, plural(binary), walker.first_skipped[SKIPPED_BINARY]);
     reply_set_number("ignored", walker.ignored);
-    reply_set_number("unreadable", walker.unreadable);
+    reply_set_number("unreadable", unreadable);
 }

@@ -19,6 +19,7 @@ struct walk {
 
 /* Reads the parameter include_ignored. `root` is a folder; the call ends if it cannot be listed. */
 void walk_run(const struct walk *walk, const struct location *root);
-void walk_count_unreadable(struct span shown);
+enum skip_reason { SKIPPED_UNREADABLE, SKIPPED_BINARY, SKIP_REASONS };
+void walk_count_skipped(enum skip_reason reason, struct span shown);
 /* Says in the reply what was skipped. */
 void walk_note_skipped(void);

@@ -12,10 +12,12 @@ struct segment {
     const char *text;
     enum { SEGMENT_PLAIN, SEGMENT_ONE_STAR, SEGMENT_COMPLEX, SEGMENT_ANY_FOLDERS } kind;
     size_t size, head, tail; /* The last two count the plain bytes at either end. */
+    bool may_be_literal;
 };
 
-static struct segment segment_of(const char *text) {
-    struct segment segment = {text, SEGMENT_PLAIN, strlen(text), strcspn(text, SPECIALS)};
+static struct segment segment_of(const char *text, bool may_be_literal) {
+    struct segment segment = {text, SEGMENT_PLAIN, strlen(text), strcspn(text, SPECIALS),
+                              .may_be_literal = may_be_literal};
     if (segment.head == segment.size)
         return segment;
     while (!strchr(SPECIALS, text[segment.size - segment.tail - 1]))
@@ -30,7 +32,7 @@ static struct segment segment_of(const char *text) {
     return segment;
 }
 
-struct wildcard wildcard_compile(struct span pattern) {
+struct wildcard wildcard_compile(struct span pattern, bool may_be_literal) {
     size_t slashes = 0;
     for (const char *at = pattern.at; at < pattern.end; at++)
         slashes += *at == '/';
@@ -41,12 +43,13 @@ struct wildcard wildcard_compile(struct span pattern) {
         if (!*name)
             continue;
         ends_open = slashes && text_equal(name, "**");
-        wildcard.segments[wildcard.count++] =
-            ends_open ? (struct segment){.kind = SEGMENT_ANY_FOLDERS} : segment_of(name);
+        wildcard.segments[wildcard.count++] = ends_open
+                                                  ? (struct segment){.kind = SEGMENT_ANY_FOLDERS}
+                                                  : segment_of(name, may_be_literal);
     }
     /* A last ** means what is inside a folder, not the folder. */
     if (ends_open || !wildcard.count)
-        wildcard.segments[wildcard.count++] = segment_of(ends_open ? "*" : "");
+        wildcard.segments[wildcard.count++] = segment_of(ends_open ? "*" : "", false);
     if (wildcard.count == 2 && wildcard.segments->kind == SEGMENT_ANY_FOLDERS)
         return (struct wildcard){wildcard.segments + 1, 1, false};
     return wildcard;
@@ -58,7 +61,8 @@ static bool segment_matches(const struct segment *segment, struct span name) {
         return false;
     return memcmp(name.at, segment->text, segment->head) == 0 &&
            memcmp(name.end - tail, segment->text + segment->size - tail, tail) == 0 &&
-           (segment->kind != SEGMENT_COMPLEX || fnmatch(segment->text, name.at, 0) == 0);
+           (segment->kind != SEGMENT_COMPLEX || fnmatch(segment->text, name.at, 0) == 0 ||
+            (segment->may_be_literal && text_equal(segment->text, name.at)));
 }
 
 /* Only the latest ** ever needs to take more names, so the time is at worst quadratic. */

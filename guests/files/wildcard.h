@@ -15,8 +15,9 @@ struct wildcard {
     bool is_anchored; /* Otherwise its one segment is for the last name, at any depth. */
 };
 
-/* `pattern` has no trailing slash. Any other slash anchors it. */
-struct wildcard wildcard_compile(struct span pattern);
+/* `pattern` has no trailing slash. Any other slash anchors it. With `may_be_literal`, a
+ * segment such as [id] also matches the name that it spells. */
+struct wildcard wildcard_compile(struct span pattern, bool may_be_literal);
 bool wildcard_matches(const struct wildcard *wildcard, struct trail path);
 bool wildcard_may_match_below(const struct wildcard *wildcard, struct trail folder);
 /* The byte that every match ends with, or 0. */
