@@ -163,12 +163,32 @@ def test_loads_modules_of_every_kind(hutch):
         ("function main() { console.log('once') } main()", "once\n"),
         ("function main() { console.log('once') } setTimeout(main, 1)", "once\n"),
         ("function main() { console.log('once') } if (require.main === module) main()", "once\n"),
+        ("class A { main() {} } function main(a) { return a }", "2\n"),
+        ("const o = {main() {}}; o.main(); const main = async a => a", "2\n"),
+        ("function unused() { main() } function main(a) { return a }", "2\n"),
+        ("async function main() { console.log('once') } setTimeout(() => main(), 1)", "once\n"),
         ("function process() {} console.log(require('path').resolve('/a'))", "/a\n"),
         ("console.log('before'); process.exit(); console.log('after')", "before\n"),
     ],
 )
 def test_finds_the_result(hutch, code, expected):
     assert run(hutch, code, args=[2, 3]) == expected
+
+
+@pytest.mark.once
+def test_refuses_to_make_a_file_more_open_than_asked(hutch):
+    code = """
+        const fs = require('fs');
+        for (const make of [
+            () => fs.writeFileSync('a', 'x', {mode: 0o600}),
+            () => fs.promises.appendFile('b', 'x', {mode: '640'}),
+            () => fs.openSync('c', 'w', 0o400),
+            () => fs.mkdirSync('d/e', {recursive: true, mode: 0o700}),
+            () => fs.writeFileSync('usual', 'x', {mode: 0o666}),
+            () => fs.writeFileSync('usual', 'y', {mode: 0o600}),
+        ]) try { await make() } catch (error) { console.log(error.code) }
+        console.log(fs.readdirSync('.'), fs.readFileSync('usual', 'utf8'))"""
+    assert run(hutch, code) == "ENOTSUP\n" * 4 + "[ 'usual' ] y\n"
 
 
 @pytest.mark.once

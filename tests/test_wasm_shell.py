@@ -11,6 +11,9 @@ FILES = {
     "src/deep/b.c": "// todo: café\n",
     "data.json": '{"items": [{"id": 1, "name": "é"}, {"id": 2, "name": "b"}]}',
     "bytes.bin": bytes(range(256)),
+    "mixed.txt": "a café 😀\n".encode() + b"b caf\xe9 \xed\xb2\x80\xe2\x82\n",
+    "latin.txt": "b café\na ÿ\n".encode("latin-1"),
+    "wide.txt": "a café\n".encode("utf-16"),
     "run.sh": '#!/bin/sh\necho "ran $1"\n',
 }
 
@@ -46,6 +49,25 @@ LIKE_BASH = {
     "bytes": """
         cat bytes.bin | tee copy | base64 | base64 -d >again; head -c 200 bytes.bin >part
         gzip -c bytes.bin | gunzip | sha256sum; md5sum words.txt""",
+    "files that are not UTF-8": r"""
+        export LC_ALL=C; sed -i s/none/x/ bytes.bin wide.txt; sed -i s/caf/é/ mixed.txt
+        for f in mixed.txt latin.txt; do
+            grep ' ' $f; awk 1 $f; sort $f; cat $f | sed s/a/b/; tr a b <$f; echo "$(cat $f)"
+            sed s/a/b/ <(cat $f); bash -c "cat $f"
+        done >o; echo end""",
+    "reading lines keeps their bytes": r"""
+        export LC_ALL=C; while read -r line; do echo "$line"; done <mixed.txt >o
+        mapfile -t lines <mixed.txt; printf '%s\n' "${lines[@]}" >>o
+        exec 3<words.txt 4<<<é 5<>latin.txt; sed s/a/b/ <&3; sed s/a/b/ <&4; echo é >&5""",
+    "text is decoded once": """
+        echo Ã© >t; bash -c 'cat t' >o; echo t | xargs cat >>o; cat nöne 2>&1 | grep -c nöne""",
+    "sed makes backups": """
+        sed -i.bak s/a/b/ words.txt latin.txt; sed --in-place=.old 1d src/a.c; echo $?""",
+    "early output keeps its order and its place": """
+        echo a && for i in 1 2; do echo $i; if true; then echo b; fi >>o; done && echo c
+        for i in 1 2; do echo $i; done | tac; f() { echo d; }; x=$(f); (echo e; exit 1; echo no)
+        { echo f; while echo g; do echo h; break; done; }; case a in a) echo "$x$x";; esac
+        for i in 1 2; do exec >p; echo $i; done""",
     "scripts": """
         ./run.sh one; bash run.sh two; sh -c 'echo $0' three
         diff <(echo a) <(echo a) && seq 2""",
@@ -106,8 +128,40 @@ def test_a_refused_redirection_fails_only_its_command(hutch):
 
 
 @pytest.mark.once
-def test_output_survives_a_timeout(hutch):
-    assert "so far" in shell(hutch, "echo so far; sleep 60", "--timeout", "1s")["content"]
+@pytest.mark.parametrize("command", ["%s", "for i in 1 2; do if true; then %s; fi; done"])
+def test_output_survives_a_timeout(hutch, command):
+    reply = shell(hutch, command % "echo so far && sleep 60", "--timeout", "1s")
+    assert "so far" in reply["content"]
+
+
+@pytest.mark.once
+def test_an_ampersand_is_refused_before_anything_runs(hutch):
+    reply = shell(hutch, "touch made; sleep 100 & echo done")
+    assert reply["exit_code"] == 2 and "background parameter" in reply["content"]
+    assert not (hutch.work / "made").exists()
+
+
+@pytest.mark.once
+def test_a_move_between_mounts_says_that_the_mode_is_lost(hutch):
+    write(hutch.work / "key", "text", 0o600)
+    assert "warning" not in shell(hutch, "mv key moved")["content"]
+    reply = shell(hutch, f"mv moved {hutch.outside}", "--allow-read-write", hutch.outside)
+    assert "cannot keep modes" in reply["content"]
+    assert (hutch.outside / "moved").read_text() == "text"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("command", ["cat", "head", "grep a", "sed -i p"])
+def test_an_unreadable_file_is_not_called_missing(hutch, command):
+    write(hutch.work / "locked", "text", 0o200)
+    content = shell(hutch, f"{command} locked 2>&1; {command} none")["content"]
+    assert "locked: Permission denied" in content and "none: No such file" in content
+
+
+@pytest.mark.once
+def test_a_file_that_cannot_be_changed_is_not_called_missing(hutch):
+    reply = shell(hutch, f"sed -i p {hutch.secret}", "--allow-read", hutch.outside)
+    assert reply["exit_code"] and "No such file" not in reply["content"]
 
 
 @pytest.mark.once

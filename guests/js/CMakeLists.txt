@@ -14,6 +14,13 @@ endfunction()
 change("error_obj, JS_ATOM_stack, str," "error_obj, JS_ATOM_stack, backtrace_finish(ctx, error_obj, str),")
 change("JS_ThrowInternalError(ctx, \"stack overflow\")"
        "JS_ThrowRangeError(ctx, \"Maximum call stack size exceeded\")")
+# Nor can it tell whether a function has run, which decides whether jsexec starts `main`.
+change("uint8_t read_only_bytecode : 1;" "uint8_t read_only_bytecode : 1, was_called : 1;")
+change("sf->js_mode = b->js_mode" "b->was_called = 1; sf->js_mode = b->js_mode")
+string(APPEND source "JS_BOOL JS_IsUncalled(JSValueConst function) {
+    JSFunctionBytecode *b = JS_GetFunctionBytecode(function);
+    return b && !b->was_called;
+}\n")
 set(changed "${CMAKE_CURRENT_BINARY_DIR}/quickjs.c")
 file(WRITE "${changed}.new" "#include \"backtrace.h\"\n${source}")
 file(COPY_FILE "${changed}.new" "${changed}" ONLY_IF_DIFFERENT)

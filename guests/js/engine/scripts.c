@@ -87,6 +87,13 @@ static void track_rejection(JSContext *context, JSValueConst promise, JSValueCon
     JS_FreeValue(context, call_hook(context, "trackRejection", 3, arguments));
 }
 
+/* CMakeLists.txt adds this to the engine. It is false for a native or bound function. */
+JS_BOOL JS_IsUncalled(JSValueConst function);
+
+HOST_FUNCTION(is_uncalled) {
+    return JS_NewBool(context, JS_IsUncalled(argv[0]));
+}
+
 void scripts_add(JSContext *context, JSValueConst host) {
     static const JSCFunctionListEntry functions[] = {
         JS_CFUNC_DEF("compile", 3, compile),
@@ -94,6 +101,7 @@ void scripts_add(JSContext *context, JSValueConst host) {
         JS_CFUNC_DEF("evaluate", 2, evaluate),
         JS_CFUNC_DEF("runJobs", 0, run_jobs),
         JS_CFUNC_DEF("promiseState", 1, promise_state),
+        JS_CFUNC_DEF("isUncalled", 1, is_uncalled),
     };
     HOST_ADD(functions);
     hooks = JS_DupValue(context, host);

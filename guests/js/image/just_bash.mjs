@@ -28,16 +28,54 @@ const EDITS = {
     'index.js': [
         shortcut('jf', 'decodeIfUtf8'),
         [/new Nr\(k,m\)(?=\.executeScript\(b\))/g, 'hooks.adoptInterpreter($&, b)'],
+        [/return r\.execute\(t,n\)/g, '$&.then(result => hooks.withRealErrors(result, n.cwd))'],
+        // It would run such a command in the foreground.
+        [
+            /(?<=this\.check\(w\.AMP\)&&)\(this\.advance\(\),s=!0\)/g,
+            `this.error("the Wasm shell has no &; use the bash tool's background parameter")`
+        ],
+        // Descriptors hold bytes and variables hold text, but these places mix the two up.
+        [/(?<=try\{let s=await e\.fs\.)readFile(?=\(r\);return n\?\{entry)/g, 'readFileBytes'],
+        [/let A=await Ip\(e,g\.target\);/g, '$&A=Ut(A);'],
+        [/c=Ut\(A\),u=-1/g, 'c=A,u=-1'],
+        [/(?<=x=\{kind:"input",content:)`\$\{v\}\n`/g, 'Ut($&)'],
+        [/(?<=ct\(e,A,\{kind:"input",content:)`\$\{v\}\n`/g, 'Ut($&)'],
+        [/async function vo\(e,t,n,r,s\)\{/g, '$&if(s!=="binary")r=Ut(r),s="binary";'],
+        [/v=S\.substring\(0,I\)(?=,P\(v\))/g, '$&,v=Qf(v)'],
+        [/b===`\n`&&v\.endsWith/g, 'v=Qf(v),$&'],
+        [/G\(e,l,i\+y,f\[y\]\)/g, 'G(e,l,i+y,Qf(f[y]))'],
+        [
+            /let b=l,v=c;(?=l="",c="",p\.kind)/g,
+            '$&if(d==="binary"&&(p===m||m.kind==="live-stdout"))v=Ut(v);'
+        ],
+        // The output of a nested shell is text already. Decoding it again would change "Ã©" to "é".
+        [/t\.stdout=jf\(t\.stdout\),/g, ''],
+        // The files of a process substitution are in memory, with conversions of their own.
+        [/Ji=class extends gt\{/g, '$&async readFile(t){return Qf(await In(this,t))}'],
+        [/(?<="write"\),super\.writeFile\(t,)n/g, 'hooks.encodeIfText(n,r)'],
+        [/(?<="append"\),super\.appendFile\(t,)n/g, 'hooks.encodeIfText(n,r)'],
     ],
     'chunk-GN6CQ3J4.js': [
         shortcut('x', 'utf8Length'),
-        shortcut('a', 'decodeIfUtf8'),
+        shortcut('a', 'decodeBytes'),
         shortcut('l', 'utf8Bytes'),
         shortcut('g', 'byteString'),
     ],
     // grep's basic expressions lack GNU's \+ and \?.
     'chunk-DIRWTBKE.js':
         [[/if\(c==="\|"\)\{n\+="\|"/g, 'if(c==="+"||c==="?"){n+=c,e+=2,i=!1;continue}$&']],
+    // sed takes the suffix of -i and makes no backup. One with * or / is now an unknown option.
+    'chunk-W5J5ADJF.js': [
+        [/if\(ie\(i\)\)return ne\(Re\);/g, '$&let suffix;'],
+        [
+            /f\.startsWith\("-i"\)\)r=!0/g,
+            '/^(-i|--in-place=)[^*/]*$$/.test(f))r=!0,suffix=f.replace(/^(-i|--in-place=)/,"")'
+        ],
+        [
+            /await t\("in-place output write"/g,
+            'if(suffix)await e.fs.rm(f+suffix,{force:!0}),await e.fs.writeFile(f+suffix,b);$&'
+        ],
+    ],
     'chunk-7GA3QWJJ.js': [shortcut('H1', 'compileRegex')],
 };
 const unedited = new Set(Object.keys(EDITS));

@@ -1,10 +1,10 @@
-// Decides whether a script starts its own `main`.
+// Decides whether a script may start its own `main`.
 import tokenize from 'js-tokens';
 
 const IGNORED = /^(WhiteSpace|LineTerminatorSequence|\w+Comment)$/;
 
-// It does if, outside that function, it calls `main` or hands it to another function.
-export function callsMain(source, main) {
+// It may if, outside that function, it calls `main` or hands it to another function.
+export function mayCallMain(source, main) {
     const outside = source.replace(Function.prototype.toString.call(main), '');
     const words = [...tokenize(outside)].filter(({type}) => !IGNORED.test(type)).map(t => t.value);
     const brackets = [];

@@ -89,9 +89,13 @@ host.start = () => {
     }
     const words = args.map(arg => typeof arg === 'string' ? arg : JSON.stringify(arg));
     process.argv = ['jsexec', path.resolve(name), ...words];
-    const program = runProgram(source, name, args);
-    while (!guarded(() => runEventLoop(raiseRejections)))
-        continue;
+    const waiting = [];
+    const program = runProgram(source, name, args, () => new Promise(wake => waiting.push(wake)));
+    do {
+        waiting.pop()?.();
+        while (!guarded(() => runEventLoop(raiseRejections)))
+            continue;
+    } while (waiting.length);
     const [state, printLastValue] = host.promiseState(program);
     if (state === 0)
         fail('The code awaits a promise that nothing is left to settle', UNSETTLED_AWAIT);

@@ -3,7 +3,7 @@ import path from 'path-browserify';
 
 import {defineHidden} from '../node/globals.js';
 
-import {callsMain} from './calls_main.js';
+import {mayCallMain} from './calls_main.js';
 import {console} from './console.js';
 import {bridge, BRIDGE, compileModule, mayBeModule, newScope} from './modules.js';
 import {hasOutput} from './output.js';
@@ -39,12 +39,17 @@ function compileWithMain(source, name) {
 }
 
 // Resolves to a function that prints the last value, to be called when all else is over.
-export async function runProgram(source, name, args) {
+// `idle` gives a promise for the time when the event loop has nothing left.
+export async function runProgram(source, name, args, idle) {
     defineHidden(globalThis, newScope(path.resolve(name)));
     const [code, returns] = compileWithMain(source, name);
     let result = (await host.run(code))?.value;
     const {main} = bridge;
-    const startsMain = main && !callsMain(source, main);
+    // A timer or a promise may yet call it.
+    const mayCall = main && mayCallMain(source, main);
+    if (mayCall && host.isUncalled(main))
+        await idle();
+    const startsMain = main && (!mayCall || host.isUncalled(main));
     if (startsMain)
         result = await main(...args);
     if (returns || startsMain) {

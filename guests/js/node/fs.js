@@ -49,10 +49,19 @@ const onPaths = (syscall, from, to) =>
 const onFile = (syscall, ...args) => attempt(syscall, () => host[syscall](...args));
 const optionsOf = options => typeof options === 'string' ? {encoding: options} : options ?? {};
 
-export function openSync(path, flags = 'r') {
+// WASI cannot set a mode, and what was meant to be private must not be left open to all.
+function checkNewMode(syscall, path, mode, usual) {
+    const bits = typeof mode === 'string' ? parseInt(mode, 8) : mode ?? usual;
+    if (usual & ~bits && !existsSync(path))
+        throw systemError('ENOTSUP', `${syscall} with mode ${bits.toString(8)}`, textOf(path));
+}
+
+export function openSync(path, flags = 'r', mode) {
     if (!/^[rwa][xs+]*$/.test(flags))
         throw codedError('ERR_INVALID_ARG_VALUE', `flags must be a string such as 'r' or 'w'`,
                          TypeError);
+    if (flags[0] !== 'r')
+        checkNewMode('open', path, mode, 0o644);
     return STREAMS.get(path) ?? onPath('open', path, flags);
 }
 
@@ -61,10 +70,10 @@ export function closeSync(fd) {
         onFile('close', fd);
 }
 
-function withFile(file, flags, action) {
+function withFile(file, flags, action, mode) {
     if (typeof file === 'number')
         return action(file);
-    const fd = openSync(file, flags);
+    const fd = openSync(file, flags, mode);
     try {
         return action(fd);
     } finally {
@@ -107,11 +116,11 @@ export function readFileSync(file, options) {
 }
 
 export function writeFileSync(file, data, options) {
-    const {encoding, flag = 'w'} = optionsOf(options);
+    const {encoding, flag = 'w', mode} = optionsOf(options);
     if (typeof data !== 'string' && !ArrayBuffer.isView(data))
         throw wrongType('data', 'a string, Buffer or typed array', data);
     const bytes = bytesOf(data, encoding);
-    withFile(file, flag, fd => attempt('write', () => writeAll(fd, bytes)));
+    withFile(file, flag, fd => attempt('write', () => writeAll(fd, bytes)), mode);
 }
 
 export function appendFileSync(file, data, options) {
@@ -170,6 +179,7 @@ export function readdirSync(path, options) {
 
 // If recursive, returns the first folder that it made.
 export function mkdirSync(path, options) {
+    checkNewMode('mkdir', path, typeof options === 'object' ? options?.mode : options, 0o755);
     if (!options?.recursive)
         return void onPath('mkdir', path);
     if (statSync(path, {throwIfNoEntry: false})?.isDirectory())

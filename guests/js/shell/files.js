@@ -6,6 +6,8 @@ import {randomBytes} from '../node/crypto.js';
 import {systemError} from '../node/errors.js';
 import * as fs from '../node/fs.js';
 
+import {decode, encodeIfText, encodingOf, isText} from './bytes.js';
+import {rememberFailures} from './failures.js';
 import {pipedInput} from './interpreter.js';
 
 const SHELL_SCRIPT = /^#!\s*\S*\/(env\s+(-S\s+)?)?(ba|da)?sh\b/;
@@ -35,6 +37,9 @@ function read(file) {
     return file === '/dev/zero' ? Buffer.alloc(ENDLESS_SIZE) : randomBytes(ENDLESS_SIZE);
 }
 
+const writer = write => async (file, data, options) =>
+    write(file, encodeIfText(data, options), options);
+
 const kindOf = entry => ({
     isFile: entry.isFile(),
     isDirectory: entry.isDirectory(),
@@ -61,16 +66,16 @@ export function realFiles(commands, warn) {
     });
     const program = {isFile: true, isDirectory: false, mode: 0o755, size: 0, mtime: new Date(0)};
 
-    return {
+    return rememberFailures({
         resolvePath: (base, name) => path.resolve(base, name),
         // Only a fallback for globs, which otherwise walk the folders.
         getAllPaths: () => [],
         readFile: async (file, options) =>
-            read(file).toString(typeof options === 'string' ? options : options?.encoding),
+            isText(options) ? decode(read(file)) : read(file).toString(encodingOf(options)),
         readFileBytes: async file => read(file).toString('latin1'),
         readFileBuffer: async file => read(file),
-        writeFile: async (...args) => fs.writeFileSync(...args),
-        appendFile: async (...args) => fs.appendFileSync(...args),
+        writeFile: writer(fs.writeFileSync),
+        appendFile: writer(fs.appendFileSync),
         exists: async file => programs.has(file) || fs.existsSync(file),
         stat: async file => programs.has(file) ? program : describe(file, fs.statSync(file)),
         lstat: async file => describe(file, fs.lstatSync(file)),
@@ -107,6 +112,8 @@ export function realFiles(commands, warn) {
                     throw error;
                 fs.cpSync(from, to, {recursive: true});
                 fs.rmSync(from, {recursive: true});
+                warn(`${to} has the default mode now: the Wasm shell cannot keep modes when it ` +
+                     'moves files between mounts');
             }
         },
         async chmod(file, mode) {
@@ -116,5 +123,5 @@ export function realFiles(commands, warn) {
             warn(
                 'the Wasm shell cannot change modes on disk; they hold only for this command line');
         },
-    };
+    });
 }

@@ -1,16 +1,19 @@
 // Makes just-bash's interpreter, which is written for files in memory, behave as a process does.
 import {process} from '../node/process.js';
 
-import {decodeIfUtf8} from './bytes.js';
+import {decodeBytes, decodeIfUtf8, encode} from './bytes.js';
 
 let outermost = null, input = '';
 
 export const currentDirectory = () => outermost?.ctx.state.cwd ?? process.cwd();
 export const pipedInput = () => input;
 
-export function print({stdout, stderr}) {
-    process.stdout.write(decodeIfUtf8(stdout));
-    process.stderr.write(decodeIfUtf8(stderr));
+export function print({stdout, stderr, stdoutKind, stdoutEncoding}) {
+    const isBytes = stdoutKind ? stdoutKind === 'bytes' : stdoutEncoding === 'binary';
+    if (stdout)
+        process.stdout.write(encode(isBytes ? decodeBytes(stdout) : decodeIfUtf8(stdout)));
+    if (stderr)
+        process.stderr.write(encode(decodeIfUtf8(stderr)));
 }
 
 // Left alone, a redirection that the kernel refuses would end the whole script.
@@ -26,16 +29,36 @@ function surviveFileErrors(interpreter) {
     };
 }
 
+// Adds the statements and pipelines whose output no pipe, redirection or caller can take.
+function addUncaptured(found, statements = []) {
+    for (const statement of statements) {
+        found.add(statement);
+        for (const pipeline of statement.pipelines) {
+            found.add(pipeline);
+            const [command, piped] = pipeline.commands;
+            if (!command || piped || command.redirections?.length || command.type === 'FunctionDef')
+                continue;
+            for (const part of [command, ...command.clauses ?? [], ...command.items ?? []])
+                for (const list of [part.condition, part.body, part.elseBody].filter(Array.isArray))
+                    addUncaptured(found, list);
+        }
+    }
+    return found;
+}
+
 // Left alone, nothing would be printed before the end, and a timeout would lose it all.
-function printEachStatement(interpreter, script) {
-    const {executeStatement} = interpreter, statements = new Set(script.statements);
-    interpreter.executeStatement = function(statement) {
-        const done = executeStatement.call(this, statement);
-        return !statements.has(statement) ? done : done.then(result => {
-            print(result);
-            return {stdout: '', stderr: '', exitCode: result.exitCode};
-        });
-    };
+function printEarly(interpreter, script) {
+    const uncaptured = addUncaptured(new Set(), script.statements);
+    for (const name of ['executeStatement', 'executePipeline']) {
+        const execute = interpreter[name];
+        interpreter[name] = function(node) {
+            const done = execute.call(this, node);
+            return !uncaptured.has(node) ? done : done.then(result => {
+                print(result);
+                return {stdout: '', stderr: '', exitCode: result.exitCode};
+            });
+        };
+    }
 }
 
 // Called for the command line, and again for each `bash -c`, `xargs` and the like inside it.
@@ -43,7 +66,7 @@ export function adoptInterpreter(interpreter, script) {
     surviveFileErrors(interpreter);
     if (!outermost) {
         outermost = interpreter;
-        printEachStatement(interpreter, script);
+        printEarly(interpreter, script);
     }
     return interpreter;
 }
