@@ -1,5 +1,6 @@
 """The `bash` tool under `--shell wasm`. The host's bash says what is right."""
 
+import re
 import shutil
 
 import pytest
@@ -72,7 +73,9 @@ LIKE_BASH = {
         ./run.sh one; bash run.sh two; sh -c 'echo $0' three
         diff <(echo a) <(echo a) && seq 2""",
     "exit codes": "none-such 2>/dev/null; echo $?; set -eo pipefail; false | cat; echo never",
-    "devices": "echo a | cat /dev/stdin; head -c 8 /dev/urandom | wc -c; cat /dev/null",
+    "devices": """
+        echo a | cat /dev/stdin; sed s/p/P/ /dev/stdin <words.txt; cat /dev/stdin <<<é
+        head -c 8 /dev/urandom | wc -c; cat /dev/null""",
     "dates": "date -u -d @86400 +%F; sleep 0.01; date -u -d 2024-02-29 +%s",
 }
 
@@ -98,7 +101,7 @@ def test_does_what_bash_does(hutch, name):
     real, expected = on_fresh_files(hutch, lambda: hutch.host("bash", "-c", command, check=False))
     reply, files = on_fresh_files(hutch, lambda: shell(hutch, command))
     assert real.stdout and not real.stderr
-    assert reply["content"].split("[exit code")[0] == real.stdout
+    assert re.split(r"\[exit code|\[bash is now in", reply["content"])[0] == real.stdout
     assert reply["exit_code"] == real.returncode
     assert files == expected
 

@@ -65,7 +65,8 @@ static const char *take_output(struct reply *reply, const hutch_result *result, 
 static const char *path_parameter(yyjson_val *parameters) {
     const char *path = json_text(parameters, "file_path");
     path = path ? path : json_text(parameters, "path");
-    return path && *path && strlen(path) < PATH_MAX ? path : NULL;
+    /* "~" is the guest's home, which no rule about the work dir explains. */
+    return path && *path && !text_starts(path, "~/") && strlen(path) < PATH_MAX ? path : NULL;
 }
 
 hutch_status run_wasm_tool(const struct invocation *invocation, hutch_error *err) {

@@ -28,7 +28,10 @@ const EDITS = {
     'index.js': [
         shortcut('jf', 'decodeIfUtf8'),
         [/new Nr\(k,m\)(?=\.executeScript\(b\))/g, 'hooks.adoptInterpreter($&, b)'],
-        [/return r\.execute\(t,n\)/g, '$&.then(result => hooks.withRealErrors(result, n.cwd))'],
+        [
+            /return r\.execute\(t,n\)/g,
+            'hooks.setInput(n.stdin); $&.then(result => hooks.withRealErrors(result, n.cwd))'
+        ],
         // It would run such a command in the foreground.
         [
             /(?<=this\.check\(w\.AMP\)&&)\(this\.advance\(\),s=!0\)/g,

@@ -8,6 +8,11 @@ let outermost = null, input = '';
 export const currentDirectory = () => outermost?.ctx.state.cwd ?? process.cwd();
 export const pipedInput = () => input;
 
+// What /dev/stdin reads: set for a pipe, and again once a command's redirections are known.
+export function setInput(bytes) {
+    input = bytes || '';
+}
+
 export function print({stdout, stderr, stdoutKind, stdoutEncoding}) {
     const isBytes = stdoutKind ? stdoutKind === 'bytes' : stdoutEncoding === 'binary';
     if (stdout)
@@ -20,7 +25,7 @@ export function print({stdout, stderr, stdoutKind, stdoutEncoding}) {
 function surviveFileErrors(interpreter) {
     const {executeCommand} = interpreter;
     interpreter.executeCommand = function(command, stdin, ...rest) {
-        input = stdin || this.ctx.state.groupStdin || '';
+        setInput(stdin || this.ctx.state.groupStdin);
         return executeCommand.call(this, command, stdin, ...rest).catch(error => {
             if (!error?.syscall)
                 throw error;
