@@ -211,7 +211,7 @@ uint32_t encoding_encode(enum encoding encoding, struct span text, struct buffer
 struct span encoding_repair(struct span text, struct buffer *storage) {
     if (encoding_is_valid_utf8(text))
         return text;
-    *storage = (struct buffer){storage->data, .capacity = storage->capacity, .limit = INT32_MAX};
+    buffer_reuse(storage, INT32_MAX);
     encoding_decode(ENCODING_UTF8, text, false, storage);
     return span_of(storage);
 }

@@ -19,7 +19,7 @@ static size_t take_record(const char *at, const char *end, __wasi_dirent_t *head
 
 /* libc's readdir would copy each name again, and ask about each that lacks an inode. */
 static int read_records(struct buffer *records, int dir) {
-    *records = (struct buffer){records->data, .capacity = records->capacity, .limit = INT32_MAX};
+    buffer_reuse(records, INT32_MAX);
     for (__wasi_dircookie_t cookie = 0;;) {
         if (!buffer_reserve(records, LEAST_ROOM))
             return ENOMEM;

@@ -30,6 +30,11 @@ static inline void span_put(struct buffer *into, struct span span) {
     buffer_put(into, span.at, span_size(span));
 }
 
+/* Forgets the content and any failure, and keeps the memory. */
+static inline void buffer_reuse(struct buffer *buffer, size_t limit) {
+    *buffer = (struct buffer){buffer->data, .capacity = buffer->capacity, .limit = limit};
+}
+
 static inline bool span_equal(struct span a, struct span b) {
     return span_size(a) == span_size(b) && memcmp(a.at, b.at, span_size(a)) == 0;
 }

@@ -171,7 +171,7 @@ static void search_lines(struct progress *progress, struct span lines) {
 /* Reports each line that a match touches. */
 static int search_across_lines(struct progress *progress, struct span bytes) {
     static struct buffer decoded;
-    decoded = (struct buffer){decoded.data, .capacity = decoded.capacity, .limit = INT32_MAX};
+    buffer_reuse(&decoded, INT32_MAX);
     encoding_decode(ENCODING_UTF8, bytes, !options.sees_carriage_returns, &decoded);
     if (decoded.failed)
         return ENOMEM;

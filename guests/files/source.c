@@ -44,12 +44,8 @@ int source_read_rest(int fd, struct buffer *into) {
     return error;
 }
 
-static void empty(struct buffer *buffer) {
-    *buffer = (struct buffer){buffer->data, .capacity = buffer->capacity, .limit = MAX_HELD_BYTES};
-}
-
 int source_load(int dir, const char *path, struct buffer *into) {
-    empty(into);
+    buffer_reuse(into, MAX_HELD_BYTES);
     SCOPED(drop_fd) int fd = source_open(dir, path, false);
     return fd < 0 ? -fd : source_read_rest(fd, into);
 }
@@ -72,7 +68,7 @@ static int decode_whole(struct source *source) {
 
 int source_begin(struct source *source, int fd) {
     source->fd = fd;
-    empty(&source->text);
+    buffer_reuse(&source->text, MAX_HELD_BYTES);
     int error = source_slide(source, 0);
     if (error)
         return error;

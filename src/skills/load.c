@@ -158,8 +158,7 @@ static hutch_status load_sources(hutch_skills *skills, struct view *view,
     char program_dir[PATH_MAX];
     TRY(caller_look_up(view, &caller, err));
     TRY(own_programs_find(program_dir, err));
-    TRY(load_source(skills, view, path_join(arena, program_dir, "../share/hutch/skills"), false,
-                    err));
+    TRY(load_source(skills, view, path_join(arena, program_dir, SHARE_DIR "/skills"), false, err));
     const char *config = caller_xdg_dir(view, "XDG_CONFIG_HOME", ".config");
     if (config)
         TRY(load_source(skills, view, path_join(arena, config, "hutch/skills"), false, err));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "sandbox/result.h"
 #include "tools/toolbox.h"
 
@@ -30,7 +31,7 @@ static const char by_stdin[] = PRELUDE "eval \"set --; $(cat)\" </dev/null" POST
 /* A command may have removed the directory that the last one ended in. */
 static const char *starting_dir(hutch_toolbox *toolbox, struct reply *reply) {
     const char *home = sandbox_current_dir(toolbox->sandbox);
-    pthread_mutex_lock(&toolbox->shell_lock);
+    LOCKED(&toolbox->shell_lock);
     const char *dir = arena_text(&reply->arena, toolbox->shell_dir);
     SCOPED(drop_fd) int there =
         text_equal(dir, home) ? -1 : sandbox_open_path(toolbox->sandbox, dir, O_PATH | O_DIRECTORY);
@@ -40,7 +41,6 @@ static const char *starting_dir(hutch_toolbox *toolbox, struct reply *reply) {
         reply_add(reply, "\n", 1);
         snprintf(toolbox->shell_dir, sizeof toolbox->shell_dir, "%s", dir = home);
     }
-    pthread_mutex_unlock(&toolbox->shell_lock);
     return dir;
 }
 
@@ -55,13 +55,12 @@ static void take_ending_dir(hutch_toolbox *toolbox, const char *note, struct rep
     char dir[sizeof toolbox->shell_dir] = {0};
     if (read(file, dir, sizeof dir - 1) <= 0 || *dir != '/')
         return;
-    pthread_mutex_lock(&toolbox->shell_lock);
+    LOCKED(&toolbox->shell_lock);
     const char *work_dir = sandbox_current_dir(toolbox->sandbox);
     if (!text_equal(dir, toolbox->shell_dir) && !text_equal(dir, work_dir))
         reply_remark(reply, "bash is now in %s. The other tools' paths still start at %s.", dir,
                      work_dir);
     memcpy(toolbox->shell_dir, dir, sizeof dir);
-    pthread_mutex_unlock(&toolbox->shell_lock);
 }
 
 static hutch_status prepare(const hutch_toolbox *toolbox, hutch_call *call, const char *command,

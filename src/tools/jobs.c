@@ -44,9 +44,8 @@ void jobs_end(struct jobs *jobs) {
 static bool take_output(void *context, hutch_stream stream, const char *data, size_t size) {
     (void)stream;
     struct job *job = context;
-    pthread_mutex_lock(&job->lock);
+    LOCKED(&job->lock);
     spool_add(&job->output, data, size);
-    pthread_mutex_unlock(&job->lock);
     return true;
 }
 
@@ -55,10 +54,9 @@ void job_run(struct job *job, hutch_call *call) {
     hutch_call_merge_output(call);
     hutch_result *result = NULL;
     hutch_sandbox_run(job->sandbox, call, &result, &job->error);
-    pthread_mutex_lock(&job->lock);
+    LOCKED(&job->lock);
     job->result = result;
     job->running = false;
-    pthread_mutex_unlock(&job->lock);
 }
 
 enum standing { RUNNING, UNREAD, DONE };
@@ -95,11 +93,9 @@ static uint64_t enter(struct jobs *jobs, struct job *job) {
 }
 
 uint64_t jobs_keep(struct jobs *jobs, struct job *job) {
-    pthread_mutex_lock(&jobs->lock);
+    LOCKED(&jobs->lock);
     prune(jobs);
-    uint64_t id = enter(jobs, job);
-    pthread_mutex_unlock(&jobs->lock);
-    return id;
+    return enter(jobs, job);
 }
 
 static void *run_in_background(void *argument) {
@@ -138,18 +134,16 @@ hutch_status jobs_start(struct jobs *jobs, hutch_sandbox *sandbox, hutch_call *c
 }
 
 struct job *jobs_hold(struct jobs *jobs, uint64_t id) {
-    pthread_mutex_lock(&jobs->lock);
+    LOCKED(&jobs->lock);
     struct job *job = jobs->newest;
     while (job && job->id != id)
         job = job->older;
     if (job)
         job->users++;
-    pthread_mutex_unlock(&jobs->lock);
     return job;
 }
 
 void jobs_release(struct jobs *jobs, struct job *job) {
-    pthread_mutex_lock(&jobs->lock);
+    LOCKED(&jobs->lock);
     job->users--;
-    pthread_mutex_unlock(&jobs->lock);
 }

@@ -3,14 +3,13 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "skills/skills.h"
 #include "survey/survey.h"
 #include "tools/toolbox.h"
 
 static const hutch_skill *skill_named(const hutch_skills *skills, const char *name) {
-    const hutch_skill *skill;
-    for (size_t i = 0; (skill = hutch_skills_at(skills, i)) && !text_equal(skill->name, name);)
-        i++;
-    return skill;
+    const struct skill *skill;
+    return skills_find(skills, name, &skill, NULL) == HUTCH_OK ? &skill->about : NULL;
 }
 
 static bool starts_argument(const hutch_skill *skill, const char *text) {

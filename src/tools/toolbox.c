@@ -175,9 +175,11 @@ static void remark_on_unknown(const struct invocation *invocation) {
     yyjson_obj_iter members = yyjson_obj_iter_with(invocation->parameters);
     int remarks = 0;
     for (yyjson_val *key; remarks < MAX_REMARKS && (key = yyjson_obj_iter_next(&members));)
-        if (!yyjson_obj_get(known, yyjson_get_str(key)) && ++remarks)
+        if (!yyjson_obj_get(known, yyjson_get_str(key))) {
             reply_remark(invocation->reply, "%s has no parameter '%.80s'; it was ignored.",
                          invocation->tool->shown.name, yyjson_get_str(key));
+            remarks++;
+        }
 }
 
 static hutch_status invoke(struct invocation *invocation, const hutch_tool_call *call,

@@ -204,7 +204,7 @@ static void mend(size_t index) {
         (guard->kind == GUARD_READ_ONLY && call_has_ended))
         apply(index, is_dir);
     else
-        any_appeared |= state->appeared = guard->kind == GUARD_READ_ONLY;
+        state->appeared = guard->kind == GUARD_READ_ONLY;
     if (is_dir && (state->has_children || guard->kind == GUARD_GIT_DIRS))
         watch(index, states[guard->parent].folder, path_name(guard->path));
 }

@@ -26,14 +26,10 @@ int place_find(struct wasi *wasi, uint32_t dir, uint64_t rights, const wasmtime_
     return guest_text(wasi, range, place->path);
 }
 
-static int open_beneath(const struct descriptor *dir, const char *path, int flags, int *fd) {
-    unsigned scope = dir->is_jail_root ? RESOLVE_IN_ROOT : RESOLVE_BENEATH;
-    *fd = file_open(dir->fd, path, flags, scope | RESOLVE_NO_MAGICLINKS);
-    return *fd < 0 && errno == EXDEV ? ENOTCAPABLE : errno_if(*fd < 0);
-}
-
 int place_open(const struct place *place, int flags, int *fd) {
-    return open_beneath(place->dir, place->path, flags, fd);
+    unsigned scope = place->dir->is_jail_root ? RESOLVE_IN_ROOT : RESOLVE_BENEATH;
+    *fd = file_open(place->dir->fd, place->path, flags, scope | RESOLVE_NO_MAGICLINKS);
+    return *fd < 0 && errno == EXDEV ? ENOTCAPABLE : errno_if(*fd < 0);
 }
 
 int place_open_parent(struct wasi *wasi, struct place *place) {
