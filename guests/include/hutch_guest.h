@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wasi/libc-find-relpath.h>
@@ -25,5 +26,34 @@ static inline int hutch_replace_file(const char *path, const void *data, size_t 
     errno = hutch_import_replace_file(dir, relative, strlen(relative), data, size);
     return errno ? -1 : 0;
 }
+
+enum {
+    HUTCH_HTTP_FOLLOW = 1, /* Follow up to 20 redirects; each is checked again. */
+    HUTCH_HTTP_DECODE = 2, /* Ask for compression, and undo it. */
+};
+
+/* Every field is 32 bits wide. Texts end with a NUL. */
+typedef struct {
+    const char *method, *url;
+    const char *headers; /* "Name: value" lines, each ended by "\n"; or NULL. */
+    const void *body;
+    size_t body_size;
+    uint32_t flags;
+    uint32_t timeout_ms; /* For the whole exchange, its body included; zero for none. */
+} hutch_http_request;
+
+typedef struct {
+    /* The caller's buffer. It gets the final URL and then the header lines, each ended by "\n"; or
+     * the reason for a failure. What does not fit is left out, and a NUL always ends it. */
+    char *text;
+    size_t text_size;
+    uint32_t status;
+    int body; /* A descriptor to read and close. If the body is cut short, its last read fails. */
+} hutch_http_response;
+
+/* Makes one HTTP or HTTPS request, and waits for the response's head. Returns zero for any status,
+ * or a WASI errno: EACCES if the policy refuses it. */
+__attribute__((import_module("hutch"), import_name("http"))) int
+hutch_http(const hutch_http_request *request, hutch_http_response *response);
 
 #endif
