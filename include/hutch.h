@@ -129,6 +129,28 @@ HUTCH_API hutch_status hutch_call_set_terminal(hutch_call *call, int terminal, h
 HUTCH_API void hutch_call_signal(hutch_call *call, int signal_number);
 HUTCH_API void hutch_call_cancel(hutch_call *call);
 
+/* Snippets: calls that run a piece of code. All of the functions for calls apply to them. */
+
+enum { HUTCH_MAX_CODE_SIZE = 64 << 20 };
+
+/* The two lists end with NULL, and may be NULL. */
+typedef struct {
+    const char *language; /* One that hutch_language_at gives, in any letter case. */
+    const char *code;
+    size_t size;
+    const char *const *arguments;
+    const char *const *compile_args; /* For C and Rust; they win over the defaults. */
+    /* For Python and JavaScript: runs in the sandbox's one lasting interpreter for that language,
+     * and prints the value of the last expression. */
+    bool keep_state;
+} hutch_snippet;
+
+/* Returns NULL past the last. */
+HUTCH_API const char *hutch_language_at(size_t index);
+/* Copies the snippet. If neither the policy nor the call sets a timeout, it has one of 60 s. */
+HUTCH_API hutch_status hutch_call_new_snippet(const hutch_snippet *snippet, hutch_call **out,
+                                              hutch_error *err);
+
 /* Results */
 
 typedef enum {
@@ -155,6 +177,10 @@ typedef struct {
     const char *remedy; /* The flag that would allow it, or empty. */
 } hutch_denial;
 
+typedef struct {
+    const char *mime_type, *base64;
+} hutch_image;
+
 /* Owns all that it points to, and outlives its call and its sandbox. */
 typedef struct {
     hutch_outcome status;
@@ -171,6 +197,12 @@ typedef struct {
     double cpu_ms;
     uint64_t peak_memory;
     int64_t fuel; /* Fuel used, or -1 if it was not metered. */
+    /* The rest is for snippets. */
+    const char *step;      /* "compile" or "run": the one that the result is of. Otherwise NULL. */
+    double compile_cpu_ms; /* Not a part of `cpu_ms`, unless compiling failed. */
+    const char *state;     /* With keep_state, "kept" or "lost". Otherwise NULL. */
+    const hutch_image *images;
+    size_t image_count;
 } hutch_result;
 
 /* Blocks until the call ends. Whatever becomes of the guest is a result, which the caller owns;
@@ -228,10 +260,6 @@ typedef struct {
     /* One of the file tools. Those who get calls in an order should keep it among these. */
     bool in_order;
 } hutch_tool;
-
-typedef struct {
-    const char *mime_type, *base64;
-} hutch_image;
 
 /* Every text is valid UTF-8. */
 typedef struct {

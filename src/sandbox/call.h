@@ -34,6 +34,7 @@ struct hutch_call {
     text_list argv;
     struct plumbing plumbing;
     struct module_call module;
+    hutch_snippet snippet;           /* A copy in the arena. Its language is NULL for a program. */
     uint64_t max_capture;            /* In place of max_output, unless it is zero. */
     const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */
     /* Init gets the far end for each run. The pair lasts as long as the call, so that a signal
