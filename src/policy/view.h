@@ -49,6 +49,15 @@ struct made_file {
     bool is_link;
 };
 
+/* A command on the caller's PATH. */
+struct toolchain {
+    const char *name;
+    /* As the guest sees it, past any shim. For cc, rustc and bash, never one that guests can
+     * change. NULL if it cannot be had; `problem` then gives the cause and the remedy. */
+    const char *program, *problem;
+    text_list compile_env; /* Its PATH holds no folder that guests can write. */
+};
+
 struct view {
     struct arena arena;
     LIST(struct grant) grants; /* Ordered by guest path. */
@@ -58,6 +67,8 @@ struct view {
     const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
     bool masks_sockets;                 /* Set before the survey, if the enforcer needs it. */
     bool only_judges;                   /* Likewise, if no sandbox will be opened. */
+    text_list commands;                 /* Likewise, if only their toolchains are wanted. */
+    LIST(struct toolchain) toolchains;
     const char *caller_dir, *caller_home, *caller_path;
 };
 

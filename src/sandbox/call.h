@@ -32,6 +32,7 @@ struct module_call {
 struct hutch_call {
     hutch_policy overlay; /* Its arena holds `argv` too. */
     text_list argv;
+    text_list toolchains; /* What a sandbox opened for this call looks for, in place of argv[0]. */
     struct plumbing plumbing;
     struct module_call module;
     hutch_snippet snippet;           /* A copy in the arena. Its language is NULL for a program. */

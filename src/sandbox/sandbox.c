@@ -51,6 +51,12 @@ struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits
                                 .metered = limits->fuel != UNLIMITED};
 }
 
+static void want_toolchains_of(const hutch_call *call, struct view *view) {
+    text_list names = call->toolchains.count ? call->toolchains : (text_list){call->argv.at, 1, 1};
+    FOR_EACH (name, names)
+        LIST_ADD(&view->arena, &view->commands, arena_text(&view->arena, *name));
+}
+
 hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
     return hutch_sandbox_open_for(policy, NULL, out, err);
 }
@@ -70,6 +76,8 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
     if (sandbox->limits.memory == HALF_OF_RAM)
         sandbox->limits.memory = half_of_ram();
     modules_init(&sandbox->modules);
+    if (first)
+        want_toolchains_of(first, &sandbox->view);
 
     bool wasm_first = first && program_has_wasm_name(first->argv.at[0]);
     struct runner_spec runner =

@@ -33,6 +33,9 @@ hutch_status guard_own_files(struct view *view, const hutch_policy *policy, cons
                              hutch_error *err);
 hutch_status guards_settle(struct view *view, hutch_error *err);
 
+/* toolchain.c */
+void grant_toolchains(struct view *view);
+
 /* repository.c */
 void grant_repository(struct view *view);
 hutch_status guard_repositories(struct view *view, const struct caller *caller, hutch_error *err);

@@ -12,6 +12,7 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     grant_system(view);
     TRY(grant_policy(view, policy, err));
     grant_repository(view);
+    grant_toolchains(view);
 
     guard_known_files(view, &caller);
     TRY(guard_own_files(view, policy, program_dir, err));
