@@ -8,6 +8,7 @@
 
 #include "base/scope.h"
 #include "jail/init/init.h"
+#include "jail/init/tracee.h"
 
 /* A real memfd's pages would be out of the watch's sight, so the guest gets a nameless file on the
  * sandbox's tmpfs. Returns an errno, or zero once the guest has its answer. */
@@ -25,21 +26,28 @@ static int give_memory_file(int listener, const struct seccomp_notif *call) {
     return file < 0 || ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &answer) < 0 ? errno : 0;
 }
 
+static void answer_memfd(const struct runner *runner, const struct seccomp_notif *call) {
+    int error = init.cgroup >= 0 ? TRACEE_CONTINUE : give_memory_file(runner->listener, call);
+    if (error)
+        tracee_answer(runner->listener, call->id, error);
+}
+
+static void answer_spawn(struct runner *runner, const struct seccomp_notif *call) {
+    bool is_runner = (pid_t)call->pid == runner->pid;
+    if (!is_runner)
+        call_note_once(runner, NOTE_SPAWN_REFUSED);
+    tracee_answer(runner->listener, call->id, is_runner ? TRACEE_CONTINUE : EPERM);
+}
+
 void broker_answer(struct runner *runner) {
     struct seccomp_notif call = {0};
     if (ioctl(runner->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
         return;
-    struct seccomp_notif_resp answer = {.id = call.id};
-    bool is_memfd = call.data.nr == SYS_memfd_create;
-    if (is_memfd ? init.cgroup >= 0 : (pid_t)call.pid == runner->pid) {
-        answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-    } else if (is_memfd) {
-        answer.error = -give_memory_file(runner->listener, &call);
-        if (!answer.error)
-            return;
-    } else {
-        answer.error = -EPERM;
-        call_note_once(runner, NOTE_SPAWN_REFUSED);
+    switch (call.data.nr) {
+    case SYS_memfd_create:
+        answer_memfd(runner, &call);
+        break;
+    default:
+        answer_spawn(runner, &call);
     }
-    ioctl(runner->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
