@@ -53,7 +53,7 @@ endfunction()
 sources_in(shared src/base)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
-sources_in(core src/policy src/survey src/jail src/cache src/sandbox src/skills src/tools)
+sources_in(core src/policy src/survey src/jail src/cache src/sandbox src/skills src/tools src/live)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium)

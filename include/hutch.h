@@ -114,6 +114,9 @@ HUTCH_API void hutch_call_free(hutch_call *call);
 /* Adds to `env` or narrows a limit for this call. Running a call that widens one is an error. */
 HUTCH_API hutch_status hutch_call_set(hutch_call *call, const char *key, const char *value,
                                       hutch_error *err);
+/* The same for each setting that was given in `settings`. */
+HUTCH_API hutch_status hutch_call_narrow(hutch_call *call, const hutch_policy *settings,
+                                         hutch_error *err);
 /* Stdin is empty unless one of these two gives it. Both borrow their argument. */
 HUTCH_API void hutch_call_set_stdin(hutch_call *call, const void *data, size_t size);
 HUTCH_API void hutch_call_set_stdin_fd(hutch_call *call, int fd);
@@ -124,6 +127,8 @@ HUTCH_API void hutch_call_merge_output(hutch_call *call);
 /* Gives the guest a private terminal as stdin and stdout, with the modes that `terminal` has now.
  * Input comes from `terminal`. hutch_call_signal(SIGWINCH) copies its size again. */
 HUTCH_API hutch_status hutch_call_set_terminal(hutch_call *call, int terminal, hutch_error *err);
+/* Whether, in the last run, the last that was typed on that terminal held its interrupt key. */
+HUTCH_API bool hutch_call_interrupt_was_typed(const hutch_call *call);
 /* These two are safe from any thread and from a signal handler. A signal goes to the guest's
  * process group. A cancelled call stays cancelled, even if it has not begun. */
 HUTCH_API void hutch_call_signal(hutch_call *call, int signal_number);
@@ -290,6 +295,9 @@ enum { HUTCH_MAX_PARAMETERS_SIZE = 64 << 20 };
 /* Copies `name` and `parameters`, a JSON object. A tool call is run once. */
 HUTCH_API hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_t size,
                                            hutch_tool_call **out, hutch_error *err);
+/* As hutch_call_narrow. */
+HUTCH_API hutch_status hutch_tool_call_narrow(hutch_tool_call *call, const hutch_policy *settings,
+                                              hutch_error *err);
 /* Safe from any thread and from a signal handler, also before the call has begun. */
 HUTCH_API void hutch_tool_call_cancel(hutch_tool_call *call);
 HUTCH_API void hutch_tool_call_free(hutch_tool_call *call);
@@ -298,6 +306,50 @@ HUTCH_API void hutch_tool_call_free(hutch_tool_call *call);
 HUTCH_API hutch_status hutch_toolbox_run(hutch_toolbox *toolbox, hutch_tool_call *call,
                                          hutch_tool_result **out, hutch_error *err);
 HUTCH_API void hutch_tool_result_free(hutch_tool_result *result);
+
+/* Live sandboxes: toolboxes that the same user's other processes call into, by name. */
+
+typedef struct hutch_live hutch_live;
+
+/* Runs in one of the library's threads, when a client asks to stop or the sandbox has died, and may
+ * run again. It must have another thread call hutch_live_close. */
+typedef void hutch_stop_fn(void *context);
+
+/* Takes the name. `kind` is a short word for listings, such as "mcp". */
+HUTCH_API hutch_status hutch_live_open(const char *name, const char *kind, hutch_live **out,
+                                       hutch_error *err);
+/* Starts the threads that serve clients. Takes `toolbox`, also if this fails; the caller may go on
+ * using it. */
+HUTCH_API hutch_status hutch_live_serve(hutch_live *live, hutch_toolbox *toolbox,
+                                        hutch_stop_fn *stop, void *context, hutch_error *err);
+/* Cancels the clients' calls, closes the toolbox and gives up the name. Accepts NULL. */
+HUTCH_API void hutch_live_close(hutch_live *live);
+
+typedef struct {
+    const char *name;
+    int pid;
+    const char *kind;                  /* NULL if it did not answer; the rest is then empty too. */
+    const char *work_dir;              /* NULL if it is private. */
+    uint64_t age_seconds, calls, jobs; /* The clients' calls and the background jobs that run. */
+} hutch_live_info;
+
+/* What these two get lasts until they return. */
+typedef void hutch_live_fn(void *context, const hutch_live_info *info);
+typedef void hutch_tool_fn(void *context, const hutch_tool *tool);
+
+/* The clients' side. Running is as hutch_sandbox_run and hutch_toolbox_run. */
+HUTCH_API hutch_status hutch_live_run(const char *name, hutch_call *call, hutch_result **out,
+                                      hutch_error *err);
+HUTCH_API hutch_status hutch_live_run_tool(const char *name, hutch_tool_call *call,
+                                           hutch_tool_result **out, hutch_error *err);
+HUTCH_API hutch_status hutch_live_list_tools(const char *name, hutch_tool_fn *each, void *context,
+                                             hutch_error *err);
+HUTCH_API hutch_status hutch_live_list(hutch_live_fn *each, void *context, hutch_error *err);
+/* Adds the hosts and ports that were given in `more`. Any other setting is an error. */
+HUTCH_API hutch_status hutch_live_allow(const char *name, const hutch_policy *more,
+                                        hutch_error *err);
+/* Returns once the sandbox has ended and its name is free. */
+HUTCH_API hutch_status hutch_live_stop(const char *name, hutch_error *err);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,8 @@
 /* The CLI's commands. */
 #pragma once
 
+#include <yyjson.h>
+
 #include "cli/options.h"
 
 enum { EXIT_REFUSED = 125 };
@@ -9,9 +11,15 @@ struct command {
     const char *name, *usage, *summary;
     struct own_flag own_flags[MAX_OWN_FLAGS];  /* "json" comes first, if the command has it. */
     int (*run)(const struct options *options); /* Returns the code to exit with. */
+    bool names_sandbox; /* Its one operand is a sandbox's name, and may stand before the flags. */
 };
 
 extern const struct command run_command, tool_command, skill_command, mcp_command, check_command;
+
+extern const struct command start_command, ps_command, allow_command, stop_command;
+
+/* Runs `call` in the live sandbox that the options name, or else in a new one. */
+_Noreturn void call_and_exit(const struct options *options, hutch_call *call, bool json);
 
 /* Prints a stranger's text with no control character but tabs and line breaks. */
 void print_safely(const char *text);
@@ -19,5 +27,6 @@ void print_safely(const char *text);
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);
 int print_policy_reference(void);
+int print_json(yyjson_mut_doc *document); /* Takes `document`. */
 /* For when Hutch itself refuses or fails. */
 int print_error(const hutch_error *error, bool json);

@@ -8,8 +8,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 
-static const struct command *const commands[] = {&run_command, &tool_command, &skill_command,
-                                                 &mcp_command, &check_command};
+static const struct command *const commands[] = {&run_command, &tool_command,  &skill_command,
+                                                 &mcp_command, &check_command, &start_command,
+                                                 &ps_command,  &allow_command, &stop_command};
 
 /* Otherwise one of Hutch's own descriptors would be taken for a stream. */
 static void fill_closed_streams(void) {
@@ -20,11 +21,23 @@ static void fill_closed_streams(void) {
             _exit(EXIT_REFUSED);
 }
 
+static hutch_status parse(const struct command *command, char **words, struct options *options,
+                          hutch_error *err) {
+    const char *first = command->names_sandbox && *words && **words != '-' ? *words++ : NULL;
+    TRY(options_parse(words, command->own_flags, options, err));
+    if (!command->names_sandbox || options->help)
+        return HUTCH_OK;
+    options->live_name = first || !*options->operands ? first : *options->operands++;
+    if (!options->live_name || *options->operands)
+        return error_set(err, HUTCH_INVALID, "write 'hutch %s %s'", command->name, command->usage);
+    return HUTCH_OK;
+}
+
 static int carry_out(const struct command *command, char **words) {
     struct options options;
     hutch_error error;
     int code;
-    if (options_parse(words, command->own_flags, &options, &error) != HUTCH_OK)
+    if (parse(command, words, &options, &error) != HUTCH_OK)
         code =
             print_error(&error, options.own[0] && text_equal(command->own_flags[0].name, "json"));
     else

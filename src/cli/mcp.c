@@ -33,7 +33,7 @@ static hutch_status serve(const struct options *options, hutch_error *err) {
         return serve_http(options->words, err);
     if (options->own[NO_TOKEN_FLAG])
         return error_set(err, HUTCH_INVALID, "--no-token needs --http; stdio has no token");
-    return stdio_serve(options->policy, err);
+    return stdio_serve(options->policy, options->own[NAME_FLAG], err);
 }
 
 static int mcp(const struct options *options) {
@@ -42,6 +42,6 @@ static int mcp(const struct options *options) {
 }
 
 const struct command mcp_command = {
-    "mcp", "[POLICY] [--http [HOST:]PORT [--no-token]]",
+    "mcp", "[POLICY] [--name NAME] [--http [HOST:]PORT [--no-token]]",
     "Serves the tools and skills to an MCP client, on stdio or on loopback HTTP.", MCP_OWN_FLAGS,
     mcp};

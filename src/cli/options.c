@@ -37,6 +37,8 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_f
         value = *(*cursor)++;
     if (is_own)
         options->own[own] = value ? value : "";
+    if (is_own && is_named(word, length, "in"))
+        options->live_name = value;
     options->help |= is_help;
     if (pass == SWITCHES)
         return HUTCH_OK;

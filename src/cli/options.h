@@ -3,7 +3,7 @@
 
 #include "hutch.h"
 
-enum { MAX_OWN_FLAGS = 4 };
+enum { MAX_OWN_FLAGS = 8 };
 
 /* A flag that a command adds to the policy's. */
 struct own_flag {
@@ -11,9 +11,12 @@ struct own_flag {
     bool takes_value;
 };
 
+#define IN_FLAG {"in", true}
+
 struct options {
     hutch_policy *policy;
     const char *own[MAX_OWN_FLAGS]; /* Each own flag's value; "" for a switch; NULL if absent. */
+    const char *live_name;          /* The live sandbox that the command is for, or NULL. */
     bool help;
     char **words;    /* All that followed the command's name. */
     char **operands; /* Ends with NULL. */

@@ -1,4 +1,4 @@
-/* Prints text that a terminal must not act on. */
+/* Prints JSON, and text that a terminal must not act on. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -12,4 +12,13 @@ void print_safely(const char *text) {
                text + length);
         text += length + gap;
     }
+}
+
+int print_json(yyjson_mut_doc *document) {
+    /* The last two flags turn each invalid byte into U+FFFD. */
+    yyjson_write_flag flags = YYJSON_WRITE_NEWLINE_AT_END | YYJSON_WRITE_ESCAPE_UNICODE |
+                              YYJSON_WRITE_ALLOW_INVALID_UNICODE;
+    bool printed = yyjson_mut_write_fp(stdout, document, flags, NULL, NULL);
+    yyjson_mut_doc_free(document);
+    return printed && fflush(stdout) == 0 ? 0 : EXIT_REFUSED;
 }

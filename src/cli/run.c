@@ -1,128 +1,20 @@
 /* hutch run */
-#include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <termios.h>
-
 #include "base/error.h"
-#include "base/scheduler.h"
-#include "base/scope.h"
 #include "cli/commands.h"
-#include "cli/signals.h"
-
-static int write_failure;
-
-/* The caller's stream may have been left non-blocking by another program. */
-static bool write_through(void *unused, hutch_stream stream, const char *data, size_t size) {
-    (void)unused;
-    while (size) {
-        ssize_t written = write((int)stream, data, size);
-        if (written >= 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (signals_ended_call()) {
-            return false;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            write_failure = errno == EPIPE ? write_failure : errno;
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool is_same_file(int first, int second) {
-    struct stat a, b;
-    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
-static int print_result(const hutch_result *result, bool json) {
-    if (json) {
-        SCOPED(drop_text) char *text = hutch_result_json(result);
-        write_failure = text ? 0 : ENOMEM;
-        if (text && write_through(NULL, HUTCH_STDOUT, text, strlen(text)))
-            write_through(NULL, HUTCH_STDOUT, "\n", 1);
-    }
-    bool reader_left = result->status == HUTCH_SIGNALED && result->exit_code == 128 + SIGPIPE;
-    if (!json && result->message && !reader_left)
-        fprintf(stderr, "hutch: %s\n", result->message);
-    for (size_t i = 0; !json && i < result->denial_count; i++) {
-        const hutch_denial *denial = &result->denials[i];
-        /* The message has said this one. */
-        if (strcmp(denial->operation, "execute") != 0)
-            fprintf(stderr, "hutch: refused to %s %s: %s%s%s\n", denial->operation, denial->target,
-                    denial->reason, *denial->remedy ? "; add " : "", denial->remedy);
-    }
-    for (size_t i = 0; !json && i < result->notice_count; i++)
-        fprintf(stderr, "hutch: %s\n", result->notices[i]);
-    if (!write_failure)
-        return result->exit_code;
-    fprintf(stderr, "hutch: cannot write the output: %s\n", strerror(write_failure));
-    return EXIT_REFUSED;
-}
-
-int print_error(const hutch_error *error, bool json) {
-    hutch_result result = {
-        .status = HUTCH_ERROR,
-        .exit_code = EXIT_REFUSED,
-        .message = error->message,
-        .isolation = {.class_name = "none", .enforcer = "none"},
-        .fuel = -1,
-    };
-    return print_result(&result, json);
-}
-
-/* On a terminal the guest gets a private one, and this one passes every key through unread. */
-static hutch_status run_call(hutch_sandbox *sandbox, hutch_call *call, bool json,
-                             hutch_result **result, hutch_error *err) {
-    hutch_call_set_stdin_fd(call, STDIN_FILENO);
-    if (!json)
-        hutch_call_set_output(call, write_through, NULL);
-    if (!json && is_same_file(STDOUT_FILENO, STDERR_FILENO))
-        hutch_call_merge_output(call);
-    struct termios modes;
-    bool on_terminal = !json && tcgetattr(STDIN_FILENO, &modes) == 0 && isatty(STDOUT_FILENO) &&
-                       tcgetpgrp(STDIN_FILENO) == getpgrp();
-    signals_pass_to(call);
-    if (on_terminal) {
-        TRY(hutch_call_set_terminal(call, STDIN_FILENO, err));
-        struct termios raw = modes;
-        cfmakeraw(&raw);
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-    }
-    hutch_status status = hutch_sandbox_run(sandbox, call, result, err);
-    if (on_terminal)
-        tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
-    return status;
-}
 
 static int run(const struct options *options) {
     bool json = options->own[0] != NULL;
     hutch_error error;
-    if (!options->operands[0]) {
+    hutch_call *call;
+    if (!options->operands[0])
         error_format(&error, HUTCH_INVALID, "name a program, as in 'hutch run -- ls /'");
-        return print_error(&error, json);
-    }
-    scheduler_ask_short_slice();
-    hutch_sandbox *sandbox = NULL;
-    hutch_call *call = NULL;
-    hutch_result *result = NULL;
-    bool ran = hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK &&
-               hutch_sandbox_open_for(options->policy, call, &sandbox, &error) == HUTCH_OK &&
-               run_call(sandbox, call, json, &result, &error) == HUTCH_OK;
-    if (ran && result->status == HUTCH_CANCELLED)
-        result->exit_code = 128 + signals_ended_call();
-    int code = ran ? print_result(result, json) : print_error(&error, json);
-    /* Every guest is dead by now. Init sees this exit and takes the empty jail down. */
-    _exit(code);
+    else if (hutch_call_new((const char *const *)options->operands, &call, &error) == HUTCH_OK)
+        call_and_exit(options, call, json);
+    return print_error(&error, json);
 }
 
 const struct command run_command = {"run",
-                                    "[POLICY] [--json] -- PROGRAM [ARG...]",
+                                    "[POLICY] [--in NAME] [--json] -- PROGRAM [ARG...]",
                                     "Runs a native program or a Wasm module in a sandbox.",
-                                    {{"json"}},
+                                    {{"json"}, IN_FLAG},
                                     run};

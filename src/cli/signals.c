@@ -8,7 +8,7 @@
 enum { SECONDS_TO_OBEY = 2 };
 
 static hutch_call *running;
-static volatile sig_atomic_t asked_by, ended_by;
+static volatile sig_atomic_t asked_by, ended_by, had_interrupt;
 
 /* The alarm goes on, to interrupt a write to a reader that has stalled. */
 static void end_call(__attribute__((unused)) int number) {
@@ -34,6 +34,7 @@ static void interrupt(int number) {
     static uint64_t last;
     uint64_t now = clock_now(), since = now - last;
     last = now;
+    had_interrupt |= number == SIGINT;
     if (since > SECOND || since < 50 * MILLISECOND) {
         pass_on(number);
         return;
@@ -69,4 +70,14 @@ void signals_pass_to(hutch_call *call) {
 
 int signals_ended_call(void) {
     return ended_by;
+}
+
+bool signals_had_interrupt(void) {
+    return had_interrupt;
+}
+
+void signals_die_of_interrupt(bool to_whole_job) {
+    if (signal(SIGINT, SIG_DFL) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
+    kill(to_whole_job ? 0 : getpid(), SIGINT);
 }

@@ -9,48 +9,52 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/signals.h"
 
-enum { JSON, LIST_TOOLS, PRECOMPILE };
+enum { JSON, LIST_TOOLS, PRECOMPILE, IN };
 
 static hutch_tool_call *running;
+static volatile sig_atomic_t cancelled_by;
 
 static void cancel(int number) {
-    (void)number;
+    cancelled_by = number;
     hutch_tool_call_cancel(running); /* NOLINT(bugprone-signal-handler): made for this. */
 }
 
-/* Takes `document`. */
-static int print_json(yyjson_mut_doc *document) {
-    bool printed = yyjson_mut_write_fp(stdout, document, YYJSON_WRITE_NEWLINE_AT_END, NULL, NULL);
-    yyjson_mut_doc_free(document);
-    return printed && fflush(stdout) == 0 ? 0 : EXIT_REFUSED;
+static void print_summary(void *unused, const hutch_tool *tool) {
+    (void)unused;
+    SCRATCH_ARENA(arena);
+    const char *end = strstr(tool->description, ". ");
+    size_t length = strcspn(tool->description, "\n");
+    if (end && (size_t)(end - tool->description) < length)
+        length = (size_t)(end - tool->description) + 1;
+    printf("%-12s %s\n", tool->name,
+           text_printable(&arena, arena_slice(&arena, tool->description, length)));
 }
 
-static int list_tools(const hutch_toolbox *toolbox, bool json) {
-    SCRATCH_ARENA(arena);
-    yyjson_mut_doc *document = yyjson_mut_doc_new(NULL);
-    yyjson_mut_val *list = yyjson_mut_arr(document);
-    yyjson_mut_doc_set_root(document, list);
+static void add_to_list(void *context, const hutch_tool *tool) {
+    yyjson_mut_doc *document = context;
+    yyjson_mut_val *object = yyjson_mut_arr_add_obj(document, yyjson_mut_doc_get_root(document));
+    yyjson_mut_obj_add_strcpy(document, object, "name", tool->name);
+    yyjson_mut_obj_add_strcpy(document, object, "description", tool->description);
+    yyjson_mut_obj_add_val(document, object, "input_schema",
+                           yyjson_mut_rawcpy(document, tool->input_schema));
+    yyjson_mut_obj_add_bool(document, object, "read_only", tool->read_only);
+}
+
+/* `toolbox` is NULL for a live sandbox's. */
+static int list_tools(const struct options *options, const hutch_toolbox *toolbox, bool json) {
+    yyjson_mut_doc *document = json ? yyjson_mut_doc_new(NULL) : NULL;
+    yyjson_mut_doc_set_root(document, yyjson_mut_arr(document));
+    hutch_tool_fn *show = json ? add_to_list : print_summary;
     const hutch_tool *tool;
-    for (size_t i = 0; (tool = hutch_toolbox_tool_at(toolbox, i)); i++) {
-        yyjson_mut_val *object = yyjson_mut_arr_add_obj(document, list);
-        yyjson_mut_obj_add_str(document, object, "name", tool->name);
-        yyjson_mut_obj_add_str(document, object, "description", tool->description);
-        yyjson_mut_obj_add_val(document, object, "input_schema",
-                               yyjson_mut_raw(document, tool->input_schema));
-        yyjson_mut_obj_add_bool(document, object, "read_only", tool->read_only);
-        const char *end = strstr(tool->description, ". ");
-        size_t length = strcspn(tool->description, "\n");
-        if (end && (size_t)(end - tool->description) < length)
-            length = (size_t)(end - tool->description) + 1;
-        if (!json)
-            printf("%-12s %s\n", tool->name,
-                   text_printable(&arena, arena_slice(&arena, tool->description, length)));
-    }
-    if (json)
-        return print_json(document);
+    for (size_t i = 0; toolbox && (tool = hutch_toolbox_tool_at(toolbox, i)); i++)
+        show(document, tool);
+    hutch_error error;
+    if (toolbox || hutch_live_list_tools(options->live_name, show, document, &error) == HUTCH_OK)
+        return json ? print_json(document) : 0;
     yyjson_mut_doc_free(document);
-    return 0;
+    return print_error(&error, json);
 }
 
 static int print_reply(const hutch_tool_result *result, bool json) {
@@ -76,8 +80,9 @@ static int print_reply(const hutch_tool_result *result, bool json) {
     return failure ? failure : result->is_error;
 }
 
-static hutch_status call_tool(hutch_toolbox *toolbox, char **operands, hutch_tool_result **result,
-                              hutch_error *err) {
+static hutch_status call_tool(const struct options *options, hutch_toolbox *toolbox,
+                              hutch_tool_result **result, hutch_error *err) {
+    char **operands = options->operands;
     SCOPED(buffer_free) struct buffer parameters = {.limit = HUTCH_MAX_PARAMETERS_SIZE};
     if (operands[1])
         buffer_put(&parameters, operands[1], strlen(operands[1]));
@@ -87,7 +92,10 @@ static hutch_status call_tool(hutch_toolbox *toolbox, char **operands, hutch_too
     TRY(hutch_tool_call_new(operands[0], parameters.data, parameters.length, &running, err));
     signal(SIGINT, cancel);
     signal(SIGTERM, cancel);
-    return hutch_toolbox_run(toolbox, running, result, err);
+    if (toolbox)
+        return hutch_toolbox_run(toolbox, running, result, err);
+    TRY(hutch_tool_call_narrow(running, options->policy, err));
+    return hutch_live_run_tool(options->live_name, running, result, err);
 }
 
 /* Scripts get the tool's JSON; a person at a terminal gets its text. */
@@ -102,8 +110,12 @@ static int tool(const struct options *options) {
                      "object; try --list");
         return print_error(&error, json);
     }
-    hutch_toolbox *toolbox;
-    if (hutch_toolbox_open(options->policy, &toolbox, &error) != HUTCH_OK)
+    if (options->live_name && options->own[PRECOMPILE]) {
+        error_format(&error, HUTCH_INVALID, "--precompile is for the installation; leave out --in");
+        return print_error(&error, json);
+    }
+    hutch_toolbox *toolbox = NULL;
+    if (!options->live_name && hutch_toolbox_open(options->policy, &toolbox, &error) != HUTCH_OK)
         return print_error(&error, json);
     int code;
     hutch_tool_result *result = NULL;
@@ -111,19 +123,21 @@ static int tool(const struct options *options) {
         code =
             hutch_toolbox_precompile(toolbox, &error) == HUTCH_OK ? 0 : print_error(&error, json);
     else if (options->own[LIST_TOOLS])
-        code = list_tools(toolbox, json);
-    else if (call_tool(toolbox, operands, &result, &error) == HUTCH_OK)
+        code = list_tools(options, toolbox, json);
+    else if (call_tool(options, toolbox, &result, &error) == HUTCH_OK)
         code = print_reply(result, json || !isatty(STDOUT_FILENO));
     else
         code = print_error(&error, json);
     hutch_tool_result_free(result);
     hutch_toolbox_close(toolbox);
+    if (cancelled_by == SIGINT && fflush(stdout) == 0)
+        signals_die_of_interrupt(false);
     return code;
 }
 
 const struct command tool_command = {
     "tool",
-    "[POLICY] [--json] (NAME [JSON] | --list | --precompile)",
+    "[POLICY] [--in NAME] [--json] (NAME [JSON] | --list | --precompile)",
     "Calls a tool in a sandbox, with its parameters on stdin if they are not given.",
-    {[JSON] = {"json"}, [LIST_TOOLS] = {"list"}, [PRECOMPILE] = {"precompile"}},
+    {[JSON] = {"json"}, [LIST_TOOLS] = {"list"}, [PRECOMPILE] = {"precompile"}, [IN] = IN_FLAG},
     tool};

@@ -1,7 +1,6 @@
 /* hutch-http: serves MCP over HTTP, with the flags that `hutch mcp --http` was given. */
 #include <ctype.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/scope.h"
@@ -34,14 +33,6 @@ static hutch_status choose_token(hutch_error *err) {
     return HUTCH_OK;
 }
 
-/* Each pending call holds several descriptors. The jail has started, so guests keep the old limit.
- */
-static void allow_more_descriptors(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 /* The address comes last, so that whoever waits for it has seen the rest. */
 static void announce(const char *address) {
     if (!endpoint.token)
@@ -60,8 +51,7 @@ static hutch_status serve(const struct options *options, hutch_error *err) {
     char address[64];
     TRY(loopback_listen(options->own[HTTP_FLAG], &listener, address, sizeof address, err));
     ending_hold_signals();
-    TRY(server_open(&endpoint.server, options->policy, err));
-    allow_more_descriptors();
+    TRY(server_open(&endpoint.server, options->policy, options->own[NAME_FLAG], err));
     hutch_status status = endpoint_start(&endpoint, take_fd(&listener), err);
     if (status == HUTCH_OK) {
         announce(address);

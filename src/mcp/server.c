@@ -7,18 +7,27 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "mcp/ending.h"
+#include "mcp/serving.h"
 #include "tools/json.h"
 
-hutch_status server_open(struct server *server, const hutch_policy *policy, hutch_error *err) {
+/* Nobody asked for this name, so MCP is served even if it cannot be had. */
+static void take_usual_name(struct server *server) {
+    char name[32];
+    snprintf(name, sizeof name, "mcp-%d", (int)getpid());
+    hutch_error error;
+    if (hutch_live_open(name, "mcp", &server->live, &error) != HUTCH_OK)
+        fprintf(stderr, "hutch: 'hutch ps' will not list this server: %s\n", error.message);
+}
+
+hutch_status server_open(struct server *server, const hutch_policy *policy, const char *name,
+                         hutch_error *err) {
     *server =
         (struct server){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    TRY(hutch_toolbox_open(policy, &server->toolbox, err));
-    const hutch_skills *skills = hutch_toolbox_skills(server->toolbox);
-    const char *warning;
-    for (size_t i = 0; (warning = hutch_skills_warning_at(skills, i)); i++)
-        fprintf(stderr, "hutch: %s\n", warning);
-    return HUTCH_OK;
+    if (name)
+        TRY(hutch_live_open(name, "mcp", &server->live, err));
+    else
+        take_usual_name(server);
+    return serving_start(server->live, policy, &server->toolbox, err);
 }
 
 static bool is_picked(const struct pending_call *call, struct call_filter filter) {
@@ -56,7 +65,11 @@ void server_close(struct server *server) {
     cancel_while_locked(server, (struct call_filter){0});
     while (server->users)
         pthread_cond_wait(&server->changed, &server->lock);
-    hutch_toolbox_close(server->toolbox);
+    if (server->live)
+        hutch_live_close(server->live);
+    else
+        hutch_toolbox_close(server->toolbox);
+    server->live = NULL;
     server->toolbox = NULL;
 }
 

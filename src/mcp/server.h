@@ -23,6 +23,7 @@ struct pending_call {
 
 struct server {
     hutch_toolbox *toolbox;
+    hutch_live *live; /* Owns the toolbox, unless it is NULL. */
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct pending_call *calls; /* The oldest first. */
@@ -37,8 +38,10 @@ struct call_filter {
     yyjson_val *id;
 };
 
-/* Prints the skills' warnings on stderr. */
-hutch_status server_open(struct server *server, const hutch_policy *policy, hutch_error *err);
+/* Its sandbox is a live one, called `name`, or mcp-PID if that is NULL. Prints warnings on stderr.
+ */
+hutch_status server_open(struct server *server, const hutch_policy *policy, const char *name,
+                         hutch_error *err);
 /* Cancels every call, waits for the users to leave, and ends the toolbox. Threads may still use
  * `server` afterwards: they find it closed. */
 void server_close(struct server *server);

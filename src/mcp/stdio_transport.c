@@ -189,14 +189,14 @@ static void close_output(struct transport *transport) {
     pthread_mutex_timedlock(&transport->output_lock, &deadline);
 }
 
-hutch_status stdio_serve(const hutch_policy *policy, hutch_error *err) {
+hutch_status stdio_serve(const hutch_policy *policy, const char *name, hutch_error *err) {
     /* Static, since its threads outlive this call. */
     static struct transport transport = {
         .input_signal = STDIN_FILENO, .output_lock = PTHREAD_MUTEX_INITIALIZER, .client.id = 1};
     transport.lines = lines_new(MAX_MESSAGE_SIZE);
     scheduler_ask_short_slice();
     ending_hold_signals();
-    TRY(server_open(&transport.server, policy, err));
+    TRY(server_open(&transport.server, policy, name, err));
     hutch_status status = HUTCH_OK;
     if (start(&transport))
         ending_wait();

@@ -22,10 +22,6 @@ static uint64_t *limit_of(struct limits *limits, const struct setting *setting) 
     return (uint64_t *)((char *)limits + setting->offset - offsetof(hutch_policy, limits));
 }
 
-static bool is_limit(const struct setting *setting) {
-    return setting->type == SETTING_QUANTITY || setting->type == SETTING_SWITCH;
-}
-
 struct limits limits_none(void) {
     struct limits limits;
     memset(&limits, 0xff, sizeof limits);
@@ -36,7 +32,7 @@ void limits_lower(struct limits *limits, const struct limits *ceiling) {
     struct limits highest = *ceiling;
     const struct setting *setting;
     for (size_t i = 0; (setting = setting_at(i)); i++)
-        if (is_limit(setting) && *limit_of(&highest, setting) < *limit_of(limits, setting))
+        if (setting_is_limit(setting) && *limit_of(&highest, setting) < *limit_of(limits, setting))
             *limit_of(limits, setting) = *limit_of(&highest, setting);
 }
 
@@ -44,7 +40,7 @@ hutch_policy *hutch_policy_new(void) {
     hutch_policy *policy = calloc(1, sizeof *policy);
     const struct setting *setting;
     for (size_t i = 0; policy && (setting = setting_at(i)); i++)
-        if (is_limit(setting))
+        if (setting_is_limit(setting))
             *limit_of(&policy->limits, setting) = setting->initial;
     return policy;
 }
@@ -190,22 +186,48 @@ hutch_status hutch_policy_set(hutch_policy *policy, const char *key, const char 
     return HUTCH_OK;
 }
 
+static hutch_status check_per_call(const struct setting *setting, hutch_error *err) {
+    if (setting->shown.per_call)
+        return HUTCH_OK;
+    return error_set(err, HUTCH_INVALID,
+                     "%s belongs to the whole sandbox; set it in the sandbox's policy, or give "
+                     "--%s when the sandbox starts",
+                     setting->shown.key, setting->shown.flag);
+}
+
 hutch_status policy_set_for_call(hutch_policy *overlay, const char *key, const char *value,
                                  hutch_error *err) {
     const struct setting *setting;
     TRY(setting_find(key, &setting, err));
-    if (!setting->shown.per_call)
-        return error_set(err, HUTCH_INVALID,
-                         "%s belongs to the whole sandbox; set it in the sandbox's policy",
-                         setting->shown.key);
+    TRY(check_per_call(setting, err));
     return hutch_policy_set(overlay, key, value, err);
+}
+
+hutch_status policy_copy_for_call(hutch_policy *overlay, const hutch_policy *from,
+                                  hutch_error *err) {
+    const struct setting *setting;
+    for (size_t i = 0; from->given && (setting = setting_at(i)); i++) {
+        if (!(from->given & setting_bit(setting)))
+            continue;
+        TRY(check_per_call(setting, err));
+        const void *field = (const char *)from + setting->offset;
+        if (setting_is_limit(setting))
+            *limit_of(&overlay->limits, setting) = *(const uint64_t *)field;
+        else if (!setting->shown.repeats)
+            TRY(hutch_policy_set(overlay, setting->shown.key, *(const char *const *)field, err));
+        else
+            FOR_EACH (value, *(const text_list *)field)
+                TRY(hutch_policy_set(overlay, setting->shown.key, *value, err));
+        overlay->given |= setting_bit(setting);
+    }
+    return HUTCH_OK;
 }
 
 hutch_status policy_narrow(struct limits *limits, const hutch_policy *overlay, hutch_error *err) {
     struct limits asked = overlay->limits;
     const struct setting *setting;
     for (size_t i = 0; overlay->given && (setting = setting_at(i)); i++) {
-        if (!is_limit(setting) || !(overlay->given & setting_bit(setting)))
+        if (!setting_is_limit(setting) || !(overlay->given & setting_bit(setting)))
             continue;
         uint64_t *limit = limit_of(limits, setting);
         if (*limit_of(&asked, setting) > *limit)

@@ -37,5 +37,8 @@ const char *policy_parse_mapping(struct arena *arena, const char *text, struct d
 /* Sets a key in the overlay that a call carries. */
 hutch_status policy_set_for_call(hutch_policy *overlay, const char *key, const char *value,
                                  hutch_error *err);
+/* The same for each setting that was given in `from`. */
+hutch_status policy_copy_for_call(hutch_policy *overlay, const hutch_policy *from,
+                                  hutch_error *err);
 /* Lowers `limits` to those that `overlay` gives. It is an error for one of them to be higher. */
 hutch_status policy_narrow(struct limits *limits, const hutch_policy *overlay, hutch_error *err);

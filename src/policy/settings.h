@@ -23,6 +23,10 @@ struct setting {
     const char *choices[2];
 };
 
+static inline bool setting_is_limit(const struct setting *setting) {
+    return setting->type == SETTING_QUANTITY || setting->type == SETTING_SWITCH;
+}
+
 const struct setting *setting_at(size_t index);
 uint64_t setting_bit(const struct setting *setting);
 /* Letter case does not matter. The error suggests the nearest key. */

@@ -46,6 +46,10 @@ hutch_status hutch_call_set(hutch_call *call, const char *key, const char *value
     return policy_set_for_call(&call->overlay, key, value, err);
 }
 
+hutch_status hutch_call_narrow(hutch_call *call, const hutch_policy *settings, hutch_error *err) {
+    return policy_copy_for_call(&call->overlay, settings, err);
+}
+
 void hutch_call_set_stdin(hutch_call *call, const void *data, size_t size) {
     hutch_call_set_stdin_fd(call, -1);
     call->plumbing.input = data;
@@ -72,7 +76,19 @@ hutch_status hutch_call_set_terminal(hutch_call *call, int terminal, hutch_error
         return error_set(err, HUTCH_INVALID, "descriptor %d is not a terminal: %m", terminal);
     hutch_call_set_stdin_fd(call, terminal);
     call->plumbing.terminal = true;
-    return HUTCH_OK;
+    call->plumbing.terminal_fd = terminal;
+    const char *type = getenv("TERM");
+    call->plumbing.terminal_type = type ? arena_text(&call->overlay.arena, type) : NULL;
+    return call->overlay.arena.failed ? error_no_memory(err) : HUTCH_OK;
+}
+
+bool hutch_call_interrupt_was_typed(const hutch_call *call) {
+    return call->interrupt_was_typed;
+}
+
+void call_forget_signals(hutch_call *call) {
+    while (recv(call->far_end, NULL, 0, MSG_TRUNC) > 0)
+        continue;
 }
 
 /* A change of size goes the other way, to the thread that holds the private terminal. */

@@ -14,7 +14,9 @@ struct plumbing {
     hutch_output_fn *output;
     void *output_context;
     bool merged;
-    bool terminal; /* `input_fd` is one, and `modes` were its modes. */
+    bool terminal; /* The guest gets one like `terminal_fd`, with that one's first `modes`. */
+    int terminal_fd;
+    const char *terminal_type; /* For TERM; or NULL. */
     struct termios modes;
 };
 
@@ -38,8 +40,13 @@ struct hutch_call {
     hutch_snippet snippet;           /* A copy in the arena. Its language is NULL for a program. */
     uint64_t max_capture;            /* In place of max_output, unless it is zero. */
     const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */
+    const char *caller_dir;          /* A live sandbox's client's current directory, or NULL. */
+    bool interrupt_was_typed;
     /* Init gets the far end for each run. The pair lasts as long as the call, so that a signal
      * handler can write to it at any moment. */
     int near_end, far_end;
     atomic_bool cancelled;
 };
+
+/* A signal that came too late for one run must not reach the next. */
+void call_forget_signals(hutch_call *call);

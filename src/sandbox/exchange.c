@@ -79,7 +79,7 @@ static bool open_terminal(struct streams *streams, const hutch_sandbox *sandbox,
         return false;
     *slave = ioctl(*master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
     streams->input = fcntl(*master, F_DUPFD_CLOEXEC, 0);
-    copy_terminal_size(plumbing->input_fd, *master);
+    copy_terminal_size(plumbing->terminal_fd, *master);
     return *slave >= 0 && streams->input >= 0 && tcsetattr(*slave, TCSANOW, &plumbing->modes) == 0;
 }
 
@@ -139,7 +139,7 @@ static bool hear_reply(struct pump *pump, int socket) {
     if (!message_receive(socket, &exchange->reply))
         return false;
     if (exchange->reply.type == MESSAGE_SIGNAL && pump->plumbing->terminal)
-        copy_terminal_size(pump->plumbing->input_fd, pump->streams->output[0]);
+        copy_terminal_size(pump->plumbing->terminal_fd, pump->streams->output[0]);
     if (exchange->reply.type != MESSAGE_REPORT)
         return false;
     exchange->notes = message_reader(&exchange->reply);
@@ -202,7 +202,7 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
                          "cannot open the call's streams: %m; run fewer at once");
 
     struct pump pump = {exchange, plumbing, &streams};
-    SCOPED(feeder_finish) struct feeder feeder = {.sink = -1, .source = -1, .file = -1};
+    SCOPED(feeder_finish) struct feeder feeder = FEEDER_NONE;
     if (streams.input >= 0)
         feeder = feeder_start(plumbing, streams.guest[CALL_STDIN], take_fd(&streams.input),
                               sandbox->null_device);
@@ -222,8 +222,7 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
         if (exchange->streams[i].kept.failed)
             return error_set(err, HUTCH_SYSTEM, "out of memory for output; lower --max-output");
     }
-    /* A signal that came too late must not reach the call's next run. */
-    while (recv(call->far_end, NULL, 0, MSG_TRUNC) > 0)
-        continue;
+    call->interrupt_was_typed = feeder.ends_with_interrupt;
+    call_forget_signals(call);
     return feeder.chunk.failed ? error_no_memory(err) : HUTCH_OK;
 }

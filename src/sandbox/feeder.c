@@ -1,6 +1,7 @@
 #include "sandbox/feeder.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -27,6 +28,8 @@ struct feeder feeder_start(const struct plumbing *plumbing, int guest_end, int s
         .file = -1,
         .null_device = null_device,
         .takes_every_key = plumbing->terminal,
+        .interrupt_key =
+            plumbing->terminal && plumbing->modes.c_lflag & ISIG ? plumbing->modes.c_cc[VINTR] : 0,
         .pending = plumbing->input,
         .pending_size = plumbing->input_size,
         .chunk.limit = CHUNK_SIZE,
@@ -101,6 +104,8 @@ static void fill(struct feeder *feeder) {
                        ? read(feeder->source, feeder->chunk.data, CHUNK_SIZE)
                        : 0;
     feeder->pending = feeder->chunk.data;
+    if (size > 0 && feeder->interrupt_key)
+        feeder->ends_with_interrupt = memchr(feeder->pending, feeder->interrupt_key, (size_t)size);
     if (size > 0)
         feeder->pending_size = (size_t)size;
     else if (!must_retry(size))

@@ -22,7 +22,11 @@ struct feeder {
     bool from_terminal, takes_every_key, paused;
     bool peeking; /* Bytes are copied from a pipe, and taken only once the guest has read them. */
     size_t peeked, taken;
+    cc_t interrupt_key;       /* Zero, unless the guest has a terminal. */
+    bool ends_with_interrupt; /* That key is in the last input that came. */
 };
+
+#define FEEDER_NONE {.sink = -1, .source = -1, .file = -1}
 
 /* Whether the guest's stdin can simply be /dev/null. */
 bool feeder_is_needless(const struct plumbing *plumbing, int null_device);

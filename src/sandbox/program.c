@@ -66,11 +66,11 @@ static const char *guest_name(const struct view *view, struct arena *arena, cons
 
 /* The caller may name a Wasm module anywhere, since Hutch reads it and the guest does not. That
  * does not go for what the policy hides, or for a path that a guest's link may have bent. */
-static bool find_outside(const struct view *view, const char *name, struct program *program,
-                         struct result *result) {
+static bool find_outside(const struct view *view, const char *caller_dir, const char *name,
+                         struct program *program, struct result *result) {
     struct arena *arena = &result->arena;
     text_list links = {0};
-    const char *host = file_resolve(arena, view->caller_dir, name, &links);
+    const char *host = file_resolve(arena, caller_dir, name, &links);
     if (access(host, F_OK) < 0) {
         result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot run %s: %m; check the path", name);
         return false;
@@ -103,10 +103,12 @@ static bool find_outside(const struct view *view, const char *name, struct progr
     return false;
 }
 
-bool program_find(const hutch_sandbox *sandbox, const char *name, const char *guest_path,
+bool program_find(const hutch_sandbox *sandbox, const hutch_call *call, const char *guest_path,
                   struct program *program, struct result *result) {
     struct arena *arena = &result->arena;
     *program = (struct program){.module = -1};
+    const char *name = call->argv.at[0];
+    const char *caller_dir = call->caller_dir ? call->caller_dir : sandbox->view.caller_dir;
     const char *path = strchr(name, '/') ? name : search_path(sandbox, arena, name, guest_path);
     if (!path) {
         result_end(
@@ -119,7 +121,7 @@ bool program_find(const hutch_sandbox *sandbox, const char *name, const char *gu
     const char *inside = path_join(arena, sandbox_current_dir(sandbox), path);
     SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, inside, PEEK_FLAGS);
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
-        return find_outside(&sandbox->view, path, program, result);
+        return find_outside(&sandbox->view, caller_dir, path, program, result);
     program->path = path;
     take_if_module(&fd, path, program);
     return true;

@@ -12,7 +12,7 @@ struct program {
 };
 
 /* `guest_path` is the PATH that the guest would get. If this returns false, `result` says why. */
-bool program_find(const hutch_sandbox *sandbox, const char *name, const char *guest_path,
+bool program_find(const hutch_sandbox *sandbox, const hutch_call *call, const char *guest_path,
                   struct program *program, struct result *result);
 bool program_has_wasm_name(const char *name);
 /* For a module that Hutch itself names, by its path on the host. */

@@ -22,7 +22,8 @@ struct run {
 static text_list environment_of(const struct run *run, bool native) {
     struct arena *arena = &run->result->arena;
     text_list env = {0};
-    const char *terminal = native && run->call->plumbing.terminal ? getenv("TERM") : NULL;
+    const char *terminal =
+        native && run->call->plumbing.terminal ? run->call->plumbing.terminal_type : NULL;
     if (terminal)
         LIST_ADD(arena, &env, arena_format(arena, "TERM=%s", terminal));
     if (native)
@@ -129,8 +130,8 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
     const char *guest_path = environment_get(&run->request.env, "PATH");
     struct program program;
     if (call->module.path ? program_open_module(call->module.path, &program, run->result)
-                          : program_find(run->sandbox, call->argv.at[0],
-                                         guest_path ? guest_path : "", &program, run->result)) {
+                          : program_find(run->sandbox, call, guest_path ? guest_path : "", &program,
+                                         run->result)) {
         SCOPED(drop_fd) int module = program.module;
         if (module >= 0 && !call->script)
             return run_wasm(run, &program, err);

@@ -102,7 +102,8 @@ static hutch_status start_job(const struct invocation *invocation, const char *c
     TRY(hutch_call_new((const char *const[]){"bash", NULL}, &call, err));
     hutch_error error;
     uint64_t id;
-    if (prepare(toolbox, call, command, dir, "/dev/null",
+    if (hutch_call_narrow(call, &invocation->call->overlay, &error) != HUTCH_OK ||
+        prepare(toolbox, call, command, dir, "/dev/null",
                 seconds ? toolbox_timeout(toolbox, seconds) : UNLIMITED, &error) != HUTCH_OK) {
         hutch_call_free(call);
         return error_no_memory(err);

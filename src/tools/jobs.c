@@ -86,6 +86,14 @@ static size_t prune(struct jobs *jobs) {
     return counts[RUNNING];
 }
 
+size_t jobs_count_running(struct jobs *jobs) {
+    LOCKED(&jobs->lock);
+    size_t count = 0;
+    for (struct job *job = jobs->newest; job; job = job->older)
+        count += standing_of(job) == RUNNING;
+    return count;
+}
+
 static uint64_t enter(struct jobs *jobs, struct job *job) {
     job->older = jobs->newest;
     jobs->newest = job;

@@ -35,6 +35,7 @@ struct jobs {
 void jobs_init(struct jobs *jobs);
 /* Kills the jobs that run, and frees them all. */
 void jobs_end(struct jobs *jobs);
+size_t jobs_count_running(struct jobs *jobs);
 
 struct job *job_new(hutch_sandbox *sandbox);
 void job_free(struct job *job);

@@ -14,12 +14,6 @@
 /* A model's context is small, so a reply shows less than max_output unless that was lowered. */
 #define USUAL_PAGE_SIZE (32 * KIBIBYTE)
 
-struct hutch_tool_call {
-    hutch_call *call; /* Its arena holds the parameters. */
-    const char *name, *parameters;
-    size_t size;
-};
-
 uint64_t toolbox_timeout(const hutch_toolbox *toolbox, yyjson_val *seconds) {
     uint64_t ceiling = toolbox->sandbox->limits.timeout;
     if (!yyjson_is_num(seconds))
@@ -139,6 +133,11 @@ hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_
     *place = made;
     *out = place;
     return HUTCH_OK;
+}
+
+hutch_status hutch_tool_call_narrow(hutch_tool_call *call, const hutch_policy *settings,
+                                    hutch_error *err) {
+    return hutch_call_narrow(call->call, settings, err);
 }
 
 void hutch_tool_call_cancel(hutch_tool_call *call) {

@@ -10,6 +10,12 @@
 
 struct tool;
 
+struct hutch_tool_call {
+    hutch_call *call; /* Its arena holds the parameters. */
+    const char *name, *parameters;
+    size_t size;
+};
+
 /* One call of a tool, with parameters that fit its schema. */
 struct invocation {
     hutch_toolbox *toolbox;
