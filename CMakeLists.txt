@@ -53,10 +53,10 @@ endfunction()
 sources_in(shared src/base)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
-sources_in(core src/policy src/survey src/jail src/cache src/sandbox src/skills src/tools src/live)
+sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/skills src/tools src/live)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
-target_link_libraries(core PUBLIC shared yyjson sodium)
+target_link_libraries(core PUBLIC shared yyjson sodium uriparser)
 include(skills/skills.cmake OPTIONAL)
 
 # Compiled Wasm is valid only for the engine and the settings that made it.
@@ -84,6 +84,7 @@ if(HUTCH_HOST)
 
   include(tests/programs.cmake)
   include(src/http/program.cmake OPTIONAL)
+  include(src/gate/program.cmake)
 
   # Built only when asked for, since it needs the engine.
   sources_in(worker src/wasm src/wasm/wasi)
@@ -102,5 +103,6 @@ if(HUTCH_PROGRAMS)
 
   sources_in(init src/jail/init)
   add_program(hutch-init ${init} src/jail/plan.c src/jail/landlock.c src/policy/view.c "${filters}")
-  target_link_libraries(hutch-init shared)
+  target_sources(hutch-init PRIVATE src/policy/address.c src/policy/target.c src/policy/host_rule.c)
+  target_link_libraries(hutch-init shared resolv)
 endif()

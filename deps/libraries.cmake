@@ -23,3 +23,11 @@ target_include_directories(sodium PRIVATE "${sodium_dir}/include/sodium")
 target_compile_definitions(sodium PUBLIC SODIUM_STATIC
                            PRIVATE CONFIGURED NATIVE_LITTLE_ENDIAN HAVE_TI_MODE HAVE_EXPLICIT_BZERO)
 target_compile_options(sodium PRIVATE -w -fno-strict-aliasing)
+
+set(uriparser_files Common Escape Ip4 Ip4Base Memory Normalize NormalizeBase Parse ParseBase)
+list(TRANSFORM uriparser_files REPLACE ".+" "${deps}/uriparser/src/Uri\\0.c")
+configure_file("${deps}/uriparser/src/UriConfig.h.in" uriparser/UriConfig.h)
+add_library(uriparser STATIC ${uriparser_files})
+target_include_directories(uriparser SYSTEM PUBLIC "${deps}/uriparser/include"
+                           PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/uriparser")
+target_compile_definitions(uriparser PUBLIC URI_STATIC_BUILD URI_NO_UNICODE)

@@ -66,14 +66,18 @@ HUTCH_API hutch_status hutch_policy_load_file(hutch_policy *policy, const char *
 
 typedef struct {
     bool allowed;
-    char path[4096];   /* The host path that was judged, with links followed. */
-    char reason[1024]; /* The rule that decided. */
-    char remedy[4608]; /* The flag that would allow it, or empty. */
+    char subject[4096]; /* What was judged: a host path with links followed, or a tidy URL. */
+    char reason[1024];  /* The rule that decided. */
+    char remedy[4608];  /* The flag that would allow it, or empty. */
 } hutch_verdict;
 
 /* Says whether a guest could read, or write, the host's `path`. Starts nothing. */
 HUTCH_API hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool write,
                                         hutch_verdict *verdict, hutch_error *err);
+/* Says whether a guest could reach `url`, which may also be as in tcp://a.test:22. Makes no
+ * traffic, so a name is not looked up. */
+HUTCH_API hutch_status hutch_check_url(const hutch_policy *policy, const char *url,
+                                       hutch_verdict *verdict, hutch_error *err);
 
 /* Sandboxes. Any number of threads may run calls in one sandbox at once. */
 
@@ -97,6 +101,12 @@ HUTCH_API hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sand
 HUTCH_API hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
                                               hutch_sandbox **out, hutch_error *err);
 HUTCH_API hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox);
+/* Adds a value to "allowed_outbound_hosts" or "publish", also for calls that are running. */
+HUTCH_API hutch_status hutch_sandbox_allow(hutch_sandbox *sandbox, const char *key,
+                                           const char *value, hutch_error *err);
+/* For a process that is about to exit, in place of closing: waits only until what guests sent to
+ * the network has left and is recorded. No call may be running. Accepts NULL. */
+HUTCH_API void hutch_sandbox_leave(hutch_sandbox *sandbox);
 /* Ends the sandbox and waits until it is gone. No call may be running. Accepts NULL. */
 HUTCH_API void hutch_sandbox_close(hutch_sandbox *sandbox);
 

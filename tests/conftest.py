@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ORDINARY_USER, PATIENCE, Hutch
+from network import Network
 
 IS_ROOT = os.geteuid() == 0
 
@@ -49,6 +50,15 @@ def hutch(request, installs):
     harness = Hutch(install, scratch, user)
     yield harness
     harness.clean_up()
+
+
+@pytest.fixture
+def net(hutch):
+    """Moves all that `hutch` starts into a network of the test's own, whose authority it trusts."""
+    with Network(hutch.scratch / "network") as network:
+        hutch.network = network
+        hutch.env |= network.trust
+        yield network
 
 
 def pytest_collection_modifyitems(items):

@@ -83,6 +83,7 @@ class Hutch:
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "HOST_TOKEN": SECRET}
         self.hands_over = True
         self.started = []
+        self.network = None
 
     def hand_over(self):
         """Gives the test's files to its user."""
@@ -96,7 +97,9 @@ class Hutch:
     def start(self, argv, **options):
         """Starts any program of the host."""
         self.hand_over()
-        if self.user:
+        if self.network:
+            argv = self.network.command(argv, options.get("cwd", self.work), self.user)
+        elif self.user:
             options |= {"user": self.user, "group": self.user, "extra_groups": []}
         defaults = {"cwd": self.work, "env": self.env} | dict.fromkeys(
             ("stdin", "stdout", "stderr"), subprocess.PIPE

@@ -160,7 +160,7 @@ def test_a_relative_work_dir_may_not_be_the_home_or_the_root(hutch):
         (["--write", ".mcp.json"], 1, "MCP client"),
         (["--map-dir", "../outside::/data", "/data/secret.txt"], 0, "outside/secret.txt"),
         (["--write", "/dev/null"], 0, "has its own"),
-        (["https://a.test"], 1, "network is closed"),
+        (["https://a.test"], 1, "add --allow-host https://a.test"),
         ([], 125, "one path"),
     ],
 )

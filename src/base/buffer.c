@@ -47,6 +47,12 @@ void buffer_put_text(struct buffer *buffer, const char *text) {
     buffer_put(buffer, text, strlen(text) + 1);
 }
 
+void buffer_put_list(struct buffer *buffer, const text_list *list) {
+    buffer_put_number(buffer, list->count);
+    FOR_EACH (text, *list)
+        buffer_put_text(buffer, *text);
+}
+
 static const char *advance(struct reader *reader, size_t size) {
     if (reader->failed || size > reader->left) {
         reader->failed = true;
@@ -81,4 +87,13 @@ size_t reader_count(struct reader *reader) {
     uint64_t count = reader_number(reader);
     reader->failed |= count > reader->left;
     return reader->failed ? 0 : count;
+}
+
+text_list reader_list(struct reader *reader, struct arena *arena) {
+    text_list list = {0};
+    size_t count = reader_count(reader);
+    for (size_t i = 0; i <= count; i++)
+        LIST_ADD(arena, &list, i < count ? reader_text(reader) : NULL);
+    list.count = arena->failed ? 0 : count;
+    return list;
 }

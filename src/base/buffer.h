@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/arena.h"
+
 /* Owns its bytes and never outgrows `limit`. */
 struct buffer {
     char *data;
@@ -19,6 +21,7 @@ bool buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_put(struct buffer *buffer, const void *data, size_t size);
 void buffer_put_number(struct buffer *buffer, uint64_t number);
 void buffer_put_text(struct buffer *buffer, const char *text); /* With its NUL. */
+void buffer_put_list(struct buffer *buffer, const text_list *list);
 
 /* Borrows its bytes. */
 struct reader {
@@ -33,3 +36,5 @@ uint64_t reader_number(struct reader *reader);
 const char *reader_text(struct reader *reader);
 /* A number of items that follow, each of at least one byte. */
 size_t reader_count(struct reader *reader);
+/* It ends with a NULL that its count leaves out. */
+text_list reader_list(struct reader *reader, struct arena *arena);

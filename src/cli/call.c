@@ -107,6 +107,7 @@ static hutch_status run_call(const struct options *options, hutch_call *call, bo
                                   : hutch_live_run(options->live_name, call, result, err);
     if (on_terminal)
         tcsetattr(STDIN_FILENO, TCSADRAIN, &modes);
+    hutch_sandbox_leave(sandbox);
     return status;
 }
 

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
-#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -150,10 +149,5 @@ void jail_stop(struct jail *jail) {
         shutdown(jail->control, SHUT_RDWR);
     drop_fd(&jail->control);
     drop_fd(&jail->root);
-    /* ECHILD is fine: an embedder that reaps all its children has waited in our place. */
-    siginfo_t info;
-    while (jail->process >= 0 && waitid(P_PIDFD, (id_t)jail->process, &info, WEXITED) < 0 &&
-           errno == EINTR)
-        continue;
-    drop_fd(&jail->process);
+    launch_await_end(&jail->process);
 }

@@ -9,6 +9,7 @@
 #include <stdalign.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/scheduler.h"
@@ -17,12 +18,14 @@
 
 /* All are confined to the new user namespace, and no guest gets any. */
 static const int init_capabilities[] = {
-    CAP_SYS_ADMIN,    CAP_NET_ADMIN, CAP_SETPCAP, CAP_SYS_PTRACE,
-    CAP_DAC_OVERRIDE, CAP_FOWNER,    CAP_SETFCAP, CAP_SYS_CHROOT,
+    CAP_SYS_ADMIN,    CAP_NET_ADMIN, CAP_NET_BIND_SERVICE, CAP_SETPCAP,    CAP_SYS_PTRACE,
+    CAP_DAC_OVERRIDE, CAP_FOWNER,    CAP_SETFCAP,          CAP_SYS_CHROOT,
 };
 
 struct launch {
     const char *program;
+    char *name, *const *env;
+    int namespaces;
     int socket;
     int failure; /* The child's errno. */
 };
@@ -42,33 +45,59 @@ static bool keep_capabilities(void) {
 
 /* Runs in the embedder's memory, so it makes system calls and nothing else. The exec leaves that
  * memory, the environment and every other descriptor behind. */
-__attribute__((no_sanitize("address"))) static int become_init(void *argument) {
+__attribute__((no_sanitize("address"))) static int become_program(void *argument) {
     struct launch *launch = argument;
-    static char *const argv[] = {"hutch-init", NULL}, *const no_env[] = {NULL};
+    char *const argv[] = {launch->name, NULL};
     scheduler_ask_short_slice();
-    if (keep_capabilities() && dup2(launch->socket, PARENT_SOCKET) >= 0 &&
+    if ((!launch->namespaces || keep_capabilities()) && dup2(launch->socket, PARENT_SOCKET) >= 0 &&
         fcntl(PARENT_SOCKET, F_SETFD, 0) == 0 &&
         syscall(SYS_close_range, PARENT_SOCKET + 1, UINT_MAX, 0) == 0 &&
         open("/dev/null", O_RDWR) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO)
-        execve(launch->program, argv, no_env);
+        execve(launch->program, argv, launch->env);
     launch->failure = errno;
     return 1;
 }
 
-hutch_status launch_init(const char *program, int socket, int *pidfd, hutch_error *err) {
-    struct launch launch = {.program = program, .socket = socket};
+/* Returns -1 if no process was made. Leaves the cause of any failure in errno, or zero. */
+static int start(struct launch launch, int *pidfd) {
     alignas(16) char stack[16 << 10];
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID;
-    int child = clone(become_init, stack + sizeof stack, flags | SIGCHLD, &launch, pidfd);
+    int flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | launch.namespaces;
+    int child = clone(become_program, stack + sizeof stack, flags | SIGCHLD, &launch, pidfd);
     int cause = child < 0 ? errno : launch.failure;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-
-    errno = cause;
     if (child < 0)
         *pidfd = -1;
+    errno = cause;
+    return child;
+}
+
+hutch_status launch_gate(const char *program, char *const *env, int socket, int *pidfd,
+                         hutch_error *err) {
+    start((struct launch){program, "hutch-gate", env, .socket = socket}, pidfd);
+    if (errno)
+        return error_set(err, HUTCH_SYSTEM,
+                         "cannot run %s, which the network needs: %m; it must lie beside the hutch "
+                         "program",
+                         program);
+    return HUTCH_OK;
+}
+
+/* ECHILD is fine: an embedder that reaps all its children has waited in our place. */
+void launch_await_end(int *pidfd) {
+    siginfo_t info;
+    while (*pidfd >= 0 && waitid(P_PIDFD, (id_t)*pidfd, &info, WEXITED) < 0 && errno == EINTR)
+        continue;
+    drop_fd(pidfd);
+}
+
+hutch_status launch_init(const char *program, int socket, int *pidfd, hutch_error *err) {
+    int child = start((struct launch){program, "hutch-init", (char *const[]){NULL},
+                                      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, socket},
+                      pidfd);
+    int cause = errno;
     if (child < 0 && (cause == EAGAIN || cause == ENOMEM || cause == EMFILE))
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m; run fewer at once");
     if (child < 0)

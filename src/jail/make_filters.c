@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 
 #include "base/scope.h"
+#include "jail/protocol.h"
 
 /* Calls after removexattrat have not been reviewed, and fail as they would on an older kernel. */
 enum { NEWEST_REVIEWED_CALL = 466, NR_FCHMODAT2 = 452 };
@@ -98,6 +99,7 @@ static const char *const worker_calls[] = {
     "read",
     "readlinkat",
     "readv",
+    "recvfrom",
     "recvmsg",
     "renameat",
     "renameat2",
@@ -123,6 +125,75 @@ static const char *const worker_calls[] = {
     "readlink",
     "open",
     "sysinfo",
+};
+
+/* All that the gate, libcurl and the host's resolver need. It is handed its listeners. */
+static const char *const gate_calls[] = {
+    "accept4",
+    "access",
+    "bind",
+    "brk",
+    "clock_gettime",
+    "clock_nanosleep",
+    "close",
+    "connect",
+    "epoll_create1",
+    "epoll_ctl",
+    "epoll_pwait",
+    "epoll_wait",
+    "eventfd2",
+    "exit",
+    "exit_group",
+    "faccessat",
+    "fcntl",
+    "fstat",
+    "futex",
+    "getdents64",
+    "getegid",
+    "geteuid",
+    "getgid",
+    "getpeername",
+    "getpid",
+    "getrandom",
+    "getsockname",
+    "getsockopt",
+    "gettid",
+    "getuid",
+    "lseek",
+    "madvise",
+    "mmap",
+    "mprotect",
+    "mremap",
+    "munmap",
+    "newfstatat",
+    "openat",
+    "pipe2",
+    "poll",
+    "ppoll",
+    "pread64",
+    "read",
+    "recvfrom",
+    "recvmsg",
+    "restart_syscall",
+    "rseq",
+    "rt_sigaction",
+    "rt_sigprocmask",
+    "rt_sigreturn",
+    "sched_getaffinity",
+    "sched_yield",
+    "sendmmsg",
+    "sendmsg",
+    "sendto",
+    "set_robust_list",
+    "setsockopt",
+    "shutdown",
+    "sigaltstack",
+    "socketpair",
+    "splice",
+    "sysinfo",
+    "uname",
+    "write",
+    "writev",
 };
 
 static void require(int result) {
@@ -178,7 +249,19 @@ static void ignore_chown(scmp_filter_ctx filter) {
             RULE(filter, SCMP_ACT_ERRNO(0), calls[i][0], SCMP_CMP((unsigned)id, SCMP_CMP_NE, 0));
 }
 
-static scmp_filter_ctx native_filter(bool spawn, bool for_root) {
+/* A filter cannot read an address, but the size tells those of IP from most others. One that slips
+ * past finds no route. */
+static void trap_addresses(scmp_filter_ctx filter) {
+    static const size_t sizes[] = {sizeof(struct sockaddr_in), sizeof(struct sockaddr_in6),
+                                   sizeof(struct sockaddr_storage)};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(connect), INT_IS(2, sizes[i]));
+        RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendto), INT_IS(5, sizes[i]));
+    }
+}
+
+static scmp_filter_ctx native_filter(unsigned variant) {
+    bool spawn = variant & FILTER_SPAWN, for_root = variant & FILTER_ROOT;
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
     add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
@@ -195,6 +278,11 @@ static scmp_filter_ctx native_filter(bool spawn, bool for_root) {
     RULE(filter, REFUSE, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
 
     require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(memfd_create), 0));
+    trap_addresses(filter);
+    if (variant & FILTER_DATAGRAMS) {
+        RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmsg), SCMP_A0(SCMP_CMP_NE, PARENT_SOCKET));
+        require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), 0));
+    }
     if (!spawn) {
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"fork", "vfork"}, 2);
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),
@@ -211,6 +299,23 @@ static scmp_filter_ctx worker_filter(void) {
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
+    /* For HTTP. A pair of streams, unlike one of datagrams, cannot be aimed at another socket. */
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+         SCMP_A1(SCMP_CMP_EQ, SOCK_STREAM | SOCK_CLOEXEC));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(sendto), SCMP_A5(SCMP_CMP_EQ, 0));
+    return filter;
+}
+
+static scmp_filter_ctx gate_filter(void) {
+    static const int families[] = {AF_UNIX, AF_INET, AF_INET6};
+    scmp_filter_ctx filter = seccomp_init(ABSENT);
+    add_all(filter, SCMP_ACT_ALLOW, gate_calls, COUNT(gate_calls));
+    for (size_t i = 0; i < COUNT(families); i++)
+        RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), INT_IS(0, families[i]));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), INT_IS(0, AF_NETLINK), INT_IS(2, NETLINK_ROUTE));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), HAS_BITS(0, CLONE_THREAD));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
     return filter;
 }
 
@@ -248,13 +353,24 @@ static void print_filter(const char *name, scmp_filter_ctx filter) {
     seccomp_release(filter);
 }
 
+static void print_native_filters(void) {
+    for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++) {
+        char name[32];
+        snprintf(name, sizeof name, "native_filter_%u", variant);
+        print_filter(name, native_filter(variant));
+    }
+    printf("static const struct sock_fprog native_filters[] = {\n");
+    for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++)
+        printf("    {COUNT(native_filter_%u), (struct sock_filter *)native_filter_%u},\n", variant,
+               variant);
+    printf("};\n");
+}
+
 int main(void) {
     /* The machine that builds need not be able to load these filters. */
     require(seccomp_api_set(6));
-    print_filter("native_filter", native_filter(true, false));
-    print_filter("root_filter", native_filter(true, true));
-    print_filter("no_spawn_filter", native_filter(false, false));
-    print_filter("root_no_spawn_filter", native_filter(false, true));
+    print_native_filters();
+    print_filter("gate_filter", gate_filter());
     print_filter("worker_filter", worker_filter());
     print_filter("read_only_filter", read_only_filter());
     return 0;

@@ -16,6 +16,9 @@ enum message_type {
     MESSAGE_CANCEL,   /* supervisor to init */
     MESSAGE_LISTENER, /* runner to init, with its seccomp listener */
     MESSAGE_NOTE,     /* runner to init: one note */
+    MESSAGE_NETWORK,  /* supervisor to init: more allowed patterns; the gate's socket, if it is new
+                       */
+    MESSAGE_WEB,      /* worker to init: a URL, with a socket for the gate */
     MESSAGE_REPORT,   /* back to the supervisor: struct call_report, to which init adds notes */
 };
 
@@ -30,11 +33,15 @@ enum call_fd { CALL_STDIN, CALL_STDOUT, CALL_STDERR, CALL_MODULE /* Wasm only */
 enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPILER };
 enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 
+/* The bits that choose a native runner's seccomp filter. */
+enum { FILTER_SPAWN = 1, FILTER_ROOT = 2, FILTER_DATAGRAMS = 4, FILTER_VARIANTS = 8 };
+
 /* A runner is reused only for calls that agree with it in every byte of this. */
 struct runner_spec {
     uint64_t kind, spawn, file_size, stack, metered;
     uint64_t built_in;  /* A worker for one of Hutch's own modules, which see the jail's root. */
     uint64_t read_only; /* A worker that may change no file. */
+    uint64_t datagrams; /* Init sets it if it must see each sendmsg, which is slow, for UDP. */
     uint8_t module[MODULE_KEY_SIZE];
 };
 
@@ -48,7 +55,7 @@ struct jail_limits {
  * the environment, and a name and a path for each directory that a Wasm guest is handed. */
 struct call_header {
     struct runner_spec runner;
-    uint64_t timeout, cpu_time, fuel, memory, terminal;
+    uint64_t id, timeout, cpu_time, fuel, memory, terminal;
 };
 
 /* Why a report says HUTCH_ERROR. */
@@ -64,7 +71,9 @@ struct call_report {
     uint64_t failure;
     uint64_t code; /* An exit code or a signal. */
     uint64_t leftovers, peak_memory, fuel;
-    uint64_t cpu_time; /* A runner gives its total so far; init leaves this call's share. */
+    uint64_t gate_requests; /* From init: how many the gate has to account for. */
+    uint64_t loopback_port; /* From init: the last that a guest connected to in the jail. */
+    uint64_t cpu_time;      /* A runner gives its total so far; init leaves this call's share. */
 };
 
 /* A note is its kind, as a number, and a text. */
@@ -82,6 +91,7 @@ enum note_kind {
     NOTE_MEMORY_LIMIT,
     NOTE_MOVED_ASIDE,
     NOTE_APPEARED,
+    NOTE_CONNECT_REFUSED, /* A URL, where there is no gate to judge it. */
 };
 
 enum { MAX_RUNNER_NOTES = 32, MAX_NOTE_SIZE = 8 << 10 };

@@ -2,36 +2,21 @@
 
 #include <string.h>
 
-static void put_list(struct buffer *into, const text_list *list) {
-    buffer_put_number(into, list->count);
-    FOR_EACH (text, *list)
-        buffer_put_text(into, *text);
-}
-
 void request_encode(const struct request *request, struct buffer *into) {
     buffer_put(into, &request->header, sizeof request->header);
     buffer_put_text(into, request->program);
-    put_list(into, &request->argv);
-    put_list(into, &request->env);
-    put_list(into, &request->preopens);
-}
-
-static text_list take_list(struct reader *from, struct arena *arena) {
-    text_list list = {0};
-    size_t count = reader_count(from);
-    for (size_t i = 0; i <= count; i++)
-        LIST_ADD(arena, &list, i < count ? reader_text(from) : NULL);
-    list.count = arena->failed ? 0 : count;
-    return list;
+    buffer_put_list(into, &request->argv);
+    buffer_put_list(into, &request->env);
+    buffer_put_list(into, &request->preopens);
 }
 
 bool request_decode(const struct message *message, struct arena *arena, struct request *out) {
     struct reader from = message_reader(message);
     reader_take(&from, &out->header, sizeof out->header);
     out->program = reader_text(&from);
-    out->argv = take_list(&from, arena);
-    out->env = take_list(&from, arena);
-    out->preopens = take_list(&from, arena);
+    out->argv = reader_list(&from, arena);
+    out->env = reader_list(&from, arena);
+    out->preopens = reader_list(&from, arena);
     return !from.failed && !arena->failed;
 }
 

@@ -45,13 +45,13 @@ static bool is_name(const char *name) {
     return isalnum((unsigned char)*name) && !name[length] && length <= MAX_LIVE_NAME;
 }
 
-hutch_status address_of(const char *name, struct address *out, hutch_error *err) {
+hutch_status address_of(const char *name, struct live_address *out, hutch_error *err) {
     if (!is_name(name))
         return error_set(err, HUTCH_INVALID,
                          "'%.80s' cannot name a sandbox; use up to %d letters, digits, '.', '_' "
                          "and '-', and begin with a letter or a digit",
                          name, MAX_LIVE_NAME);
-    *out = (struct address){.place.sun_family = AF_UNIX};
+    *out = (struct live_address){.place.sun_family = AF_UNIX};
     int length = snprintf(out->place.sun_path + 1, sizeof out->place.sun_path - 1, "%s%s",
                           own_prefix().text, name);
     out->size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);

@@ -11,11 +11,11 @@
 
 enum { MAX_LIVE_NAME = 63 };
 
-struct address {
+struct live_address {
     struct sockaddr_un place;
     socklen_t size;
 };
 
-hutch_status address_of(const char *name, struct address *out, hutch_error *err);
+hutch_status address_of(const char *name, struct live_address *out, hutch_error *err);
 /* The names at which something listens, in order. */
 hutch_status address_list_names(struct arena *arena, text_list *names, hutch_error *err);

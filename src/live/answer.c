@@ -98,7 +98,7 @@ static hutch_status allow_each(hutch_live *live, const hutch_policy *more, hutch
             continue;
         const text_list *values = (const void *)((const char *)more + setting->offset);
         FOR_EACH (value, *values)
-            return error_set(err, HUTCH_UNSUPPORTED, "the network is closed");
+            TRY(hutch_sandbox_allow(live->toolbox->sandbox, setting->shown.key, *value, err));
     }
     return HUTCH_OK;
 }

@@ -25,7 +25,7 @@ void connection_close(struct connection *connection) {
 
 static hutch_status dial(struct connection *connection, hutch_error *err) {
     const char *name = connection->name;
-    struct address address;
+    struct live_address address;
     TRY(address_of(name, &address, err));
     /* A stranger at the address could keep a blocking connect waiting for ever. */
     connection->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

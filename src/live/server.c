@@ -174,7 +174,7 @@ static void *serve(void *argument) {
 }
 
 static hutch_status take_name(hutch_live *live, const char *name, hutch_error *err) {
-    struct address address;
+    struct live_address address;
     TRY(address_of(name, &address, err));
     TRY(peer_own_confinement(&live->confinement, err));
     snprintf(live->name, sizeof live->name, "%s", name);

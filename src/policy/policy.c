@@ -156,6 +156,13 @@ static const char *set_path(hutch_policy *policy, const struct setting *setting,
     return problem ? problem : add_to_list(policy, setting, text);
 }
 
+static const char *add_checked(hutch_policy *policy, const struct setting *setting,
+                               const char *text) {
+    text = trimmed(&policy->arena, text);
+    const char *problem = setting->check(&policy->arena, text);
+    return problem ? problem : add_to_list(policy, setting, text);
+}
+
 static const char *store(hutch_policy *policy, const struct setting *setting, const char *text) {
     switch (setting->type) {
     case SETTING_QUANTITY:
@@ -166,6 +173,9 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return set_choice(policy, setting, text);
     case SETTING_ENV:
         return add_variable(policy, setting, text);
+    case SETTING_PATTERNS:
+    case SETTING_PORTS:
+        return add_checked(policy, setting, text);
     default:
         return set_path(policy, setting, text);
     }

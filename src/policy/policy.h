@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "hutch.h"
+#include "policy/network.h"
 
 #define UNLIMITED UINT64_MAX
 /* As `memory`: half of this machine's RAM. */
@@ -21,6 +22,9 @@ struct hutch_policy {
     struct arena arena;
     const char *work_dir, *cache_dir, *enforcer, *shell;
     text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide, tool_dirs, skill_dirs;
+    struct network_settings network;
+    text_list publish;
+    const char *audit_log;
     text_list env;   /* NAME=VALUE; a later one wins. */
     text_list files; /* The policy files that were loaded, which guests must not change. */
     struct limits limits;

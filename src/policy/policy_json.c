@@ -21,7 +21,7 @@ static hutch_status load_scalar(hutch_policy *policy, const struct setting *sett
                                 yyjson_val *value, hutch_error *err) {
     const char *text = scalar_text(&policy->arena, value);
     bool wants_string = setting->type != SETTING_QUANTITY && setting->type != SETTING_SWITCH;
-    if (text && (!wants_string || yyjson_is_str(value)))
+    if (text && (!wants_string || yyjson_is_str(value) || setting->type == SETTING_PORTS))
         return hutch_policy_set(policy, setting->shown.key, text, err);
     if (yyjson_is_str(value))
         return error_set(err, HUTCH_INVALID, "%s cannot hold a NUL character", setting->shown.key);

@@ -13,6 +13,22 @@
     FIELD(SETTING_QUANTITY, limits.member), .units = &(system), .initial = (first),                \
         .least = (low), .most = (high)
 
+static const char *check_host(struct arena *arena, const char *text) {
+    return host_rule_parse(arena, text, &(struct host_rule){0});
+}
+
+static const char *check_network(__attribute__((unused)) struct arena *arena, const char *text) {
+    return network_block_parse(text, &(struct network_block){0});
+}
+
+static const char *check_url(struct arena *arena, const char *text) {
+    return url_block_parse(arena, text, &(struct url_block){0});
+}
+
+static const char *check_port(__attribute__((unused)) struct arena *arena, const char *text) {
+    return published_port_parse(text, &(struct published_port){0});
+}
+
 static const struct setting settings[] = {
     {{"work_dir", "work-dir", "DIR", .initial = "private and empty",
       .help = "Writable, and the current directory"},
@@ -39,6 +55,22 @@ static const struct setting settings[] = {
       .per_call = true, .help = "Child processes, which the flag refuses; threads always work"},
      FIELD(SETTING_SWITCH, limits.spawn),
      .initial = true},
+    {{"allowed_outbound_hosts", "allow-host", "PATTERN", .initial = "no network", .repeats = true,
+      .help = "Where guests may connect: scheme://host[:port], or a name for HTTPS"},
+     FIELD(SETTING_PATTERNS, network.allowed_hosts),
+     .check = check_host},
+    {{"block_networks", "block-network", "CIDR-OR-private", .repeats = true,
+      .help = "Addresses that are never reached, whatever is allowed"},
+     FIELD(SETTING_PATTERNS, network.blocked_networks),
+     .check = check_network},
+    {{"block_urls", "block-url", "PATTERN", .repeats = true,
+      .help = "A host, or a path and all under it, that is never asked for"},
+     FIELD(SETTING_PATTERNS, network.blocked_urls),
+     .check = check_url},
+    {{"publish", "publish", "[HOST_PORT:]PORT", .repeats = true,
+      .help = "A native server's port, on the host's loopback"},
+     FIELD(SETTING_PORTS, publish),
+     .check = check_port},
     {{"timeout", "timeout", "TIME", .initial = "none", .per_call = true,
       .help = "Wall-clock time for each call"},
      QUANTITY(timeout, time_units, UNLIMITED, MILLISECOND, UNLIMITED)},
@@ -69,6 +101,9 @@ static const struct setting settings[] = {
     {{"max_cache_size", "max-cache-size", "SIZE", .initial = "1G",
       .help = "Past this, the compiled Wasm that was used longest ago is removed"},
      QUANTITY(cache_size, size_units, GIBIBYTE, 0, UNLIMITED)},
+    {{"audit_log", "audit-log", "FILE",
+      .help = "Where each call, verdict and connection is recorded, as JSON Lines"},
+     FIELD(SETTING_PATH, audit_log)},
     {{"tool_dirs", "tool-dir", "DIR", .initial = "~/.config/hutch/tools", .repeats = true,
       .help = "A folder of more tools"},
      FIELD(SETTING_PATHS, tool_dirs)},

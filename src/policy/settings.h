@@ -9,6 +9,8 @@ enum setting_type {
     SETTING_PATHS,
     SETTING_MAPPINGS,
     SETTING_ENV,
+    SETTING_PATTERNS,
+    SETTING_PORTS,
     SETTING_CHOICE,
     SETTING_SWITCH,
     SETTING_QUANTITY,
@@ -21,6 +23,8 @@ struct setting {
     const struct unit_system *units;
     uint64_t initial, least, most;
     const char *choices[2];
+    /* For patterns and ports: what is wrong with a value, or NULL. */
+    const char *(*check)(struct arena *arena, const char *text);
 };
 
 static inline bool setting_is_limit(const struct setting *setting) {

@@ -65,6 +65,9 @@ struct view {
     LIST(struct made_file) made;
     const char *work_dir;               /* The same path inside and out; NULL if it is private. */
     const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
+    const char *audit_log;              /* With no link in it; or NULL. */
+    text_list trust_env;                /* The caller's variables that name certificates. */
+    bool may_reach_network;             /* Set before the survey, if it has or may get rules. */
     bool masks_sockets;                 /* Set before the survey, if the enforcer needs it. */
     bool only_judges;                   /* Likewise, if no sandbox will be opened. */
     text_list commands;                 /* Likewise, if only their toolchains are wanted. */

@@ -37,6 +37,7 @@ text_list environment_for_native(struct view *view) {
     LIST_ADD(&view->arena, &variables, native_path(view));
     LIST_ADD(&view->arena, &variables, "HOME=" PRIVATE_HOME);
     LIST_ADD(&view->arena, &variables, "LANG=C.UTF-8");
+    environment_merge(&view->arena, &variables, &view->trust_env);
     return variables;
 }
 

@@ -157,6 +157,16 @@ static void explain_missing_repository(const struct view *view, struct result *r
     }
 }
 
+static void explain_own_loopback(struct result *result) {
+    struct target target = {
+        PROTOCOL_OTHER, {"localhost"}, (uint16_t)result->exchange.report.loopback_port};
+    if (target.port && (has_said(result, "refused") || has_said(result, "failed to connect")))
+        result_deny(result, (hutch_denial){"connect", target_format(&result->arena, &target),
+                                           "the sandbox has a loopback of its own, and the host's "
+                                           "server on that port needs a rule",
+                                           network_remedy(&result->arena, &target)});
+}
+
 void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
                      const struct limits *limits, struct result *result) {
     if (call->script)
@@ -164,6 +174,7 @@ void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
     for (size_t i = 1; !call->script && i < call->argv.count && i < MAX_WORDS; i++)
         explain_argument(sandbox, NULL, call->argv.at[i], result);
     explain_complaints(sandbox, call->script_dir, result);
+    explain_own_loopback(result);
     if (has_said(result, "not a git repository"))
         explain_missing_repository(&sandbox->view, result);
     if (limits->file_size != UNLIMITED &&

@@ -16,6 +16,7 @@ struct result {
     struct arena arena;
     struct exchange exchange;
     LIST(hutch_denial) denials;
+    size_t audited_denials; /* The first of them are the gate's, which it has recorded itself. */
     text_list notices;
 };
 

@@ -8,13 +8,14 @@
 #include "sandbox/explain.h"
 #include "sandbox/preopens.h"
 #include "sandbox/program.h"
+#include "sandbox/record.h"
 #include "sandbox/sandbox.h"
 
 struct run {
     hutch_sandbox *sandbox;
     hutch_call *call;
     struct limits limits;
-    uint64_t started;
+    uint64_t started, id;
     struct request request;
     struct result *result;
 };
@@ -44,6 +45,7 @@ static hutch_status exchange(struct run *run, int module, hutch_error *err) {
 
 static void conclude(const struct run *run) {
     result_take_report(run->result, &run->result->exchange, &run->limits, run->call->argv.at[0]);
+    network_explain(run->sandbox, run->id, run->result);
     explain_notes(run->sandbox, &run->request, &run->limits, run->result);
 }
 
@@ -116,11 +118,13 @@ static hutch_status run_native(struct run *run, const struct program *program, h
 static hutch_status run_call(struct run *run, hutch_error *err) {
     const hutch_call *call = run->call;
     TRY(policy_narrow(&run->limits, &call->overlay, err));
+    TRY(record_call(run->sandbox, run->id, call, err));
     limits_lower(&run->limits, &call->module.ceiling);
     run->result->exchange =
         exchange_new(call->max_capture ? call->max_capture : run->limits.output);
     run->request = (struct request){
         .header = {.runner = sandbox_runner_for(RUNNER_NATIVE, &run->limits),
+                   .id = run->id,
                    .cpu_time = run->limits.cpu_time,
                    .terminal = run->call->plumbing.terminal},
         .program = "",
@@ -152,7 +156,8 @@ hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call, hutch_r
         .shown = {.isolation = hutch_sandbox_isolation(sandbox), .fuel = -1},
         .exchange = exchange_new(0),
     };
-    struct run run = {sandbox, call, sandbox->limits, clock_now(), .result = result};
+    struct run run = {sandbox,         call, sandbox->limits, clock_now(), ++sandbox->last_call,
+                      .result = result};
     hutch_status status = run_call(&run, err);
     if (status == HUTCH_OK && result->arena.failed)
         status = error_no_memory(err);
@@ -161,6 +166,7 @@ hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call, hutch_r
         return status;
     }
     result->shown.duration_ms = (double)(clock_now() - run.started) / (double)MILLISECOND;
+    record_result(sandbox, run.id, result);
     result_seal(result, call->plumbing.output != NULL);
     *out = &result->shown;
     return HUTCH_OK;

@@ -1,4 +1,4 @@
-/* Opens and closes sandboxes, and answers for a policy without opening one. */
+/* Opens and closes sandboxes. */
 #include "sandbox/sandbox.h"
 
 #include <fcntl.h>
@@ -14,6 +14,7 @@
 #include "sandbox/environment.h"
 #include "sandbox/own_programs.h"
 #include "sandbox/program.h"
+#include "sandbox/record.h"
 #include "survey/survey.h"
 
 const char *sandbox_current_dir(const hutch_sandbox *sandbox) {
@@ -34,11 +35,12 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     sandbox->native_env = environment_for_native(&sandbox->view);
     if (arena->failed)
         return error_no_memory(err);
+    TRY(record_open(sandbox, err));
     TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
     sandbox->null_device = sandbox_open_path(sandbox, "/dev/null", O_RDWR);
     if (sandbox->null_device < 0)
         return error_set(err, HUTCH_SYSTEM, "cannot open the sandbox's /dev/null: %m");
-    return HUTCH_OK;
+    return network_open(sandbox, policy, err);
 }
 
 struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits *limits) {
@@ -71,7 +73,10 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
         free(sandbox);
         return status;
     }
-    sandbox->null_device = -1;
+    sandbox->null_device = sandbox->audit.fd = -1;
+    network_init(&sandbox->network);
+    /* One that is opened for many calls may be given rules later. */
+    sandbox->view.may_reach_network = !first || policy->network.allowed_hosts.count;
     sandbox->limits = policy->limits;
     if (sandbox->limits.memory == HALF_OF_RAM)
         sandbox->limits.memory = half_of_ram();
@@ -97,6 +102,8 @@ void hutch_sandbox_close(hutch_sandbox *sandbox) {
         return;
     drop_fd(&sandbox->null_device);
     jail_stop(&sandbox->jail);
+    network_close(sandbox);
+    drop_fd(&sandbox->audit.fd);
     modules_free(&sandbox->modules);
     arena_free(&sandbox->view.arena);
     free(sandbox);
@@ -119,33 +126,5 @@ hutch_status hutch_probe(const char *enforcer, hutch_error *err) {
         status = hutch_sandbox_open(policy, &sandbox, err);
     hutch_sandbox_close(sandbox);
     hutch_policy_free(policy);
-    return status;
-}
-
-static hutch_status check(const hutch_policy *policy, struct view *view, const char *path,
-                          bool write, hutch_verdict *out, hutch_error *err) {
-    char program_dir[PATH_MAX];
-    TRY(own_programs_find(program_dir, err));
-    TRY(survey(policy, program_dir, view, err));
-    struct arena *arena = &view->arena;
-    const char *host =
-        file_resolve(arena, view->caller_dir, view_host_path(view, arena, path), NULL);
-    struct verdict verdict = survey_judge(view, arena, host, write);
-    if (arena->failed)
-        return error_no_memory(err);
-    out->allowed = verdict.allowed;
-    text_escape(out->path, sizeof out->path, host);
-    text_escape(out->reason, sizeof out->reason, verdict.reason);
-    text_escape(out->remedy, sizeof out->remedy, verdict.remedy);
-    return HUTCH_OK;
-}
-
-hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool write,
-                              hutch_verdict *verdict, hutch_error *err) {
-    if (!*path || strlen(path) >= PATH_MAX)
-        return error_set(err, HUTCH_INVALID, "the path to check is empty or too long");
-    struct view view = {.only_judges = true};
-    hutch_status status = check(policy, &view, path, write, verdict, err);
-    arena_free(&view.arena);
     return status;
 }

@@ -1,10 +1,11 @@
-/* An open sandbox. Only `modules` changes after it opens. */
+/* An open sandbox. Only `modules`, `network` and `last_call` change after it opens. */
 #pragma once
 
 #include <limits.h>
 
 #include "jail/jail.h"
 #include "sandbox/modules.h"
+#include "sandbox/network.h"
 
 struct hutch_sandbox {
     struct jail jail;
@@ -14,6 +15,9 @@ struct hutch_sandbox {
     text_list native_env; /* What Hutch sets for native code, under the policy's. */
     int null_device;      /* The jail's /dev/null. */
     struct modules modules;
+    struct network network;
+    struct audit_log audit;
+    _Atomic uint64_t last_call; /* Its id. */
     char program_dir[PATH_MAX];
 };
 

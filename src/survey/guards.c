@@ -82,7 +82,8 @@ static const char *const client_configs[] = {
     ".cursor/cli.json", ".vscode/mcp.json",
 };
 
-static const char *const own_programs[] = {"hutch", "hutch-init", "hutch-wasm"};
+static const char *const own_programs[] = {"hutch", "hutch-gate", "hutch-http", "hutch-init",
+                                           "hutch-wasm"};
 
 void guard_add(struct view *view, const char *from, struct guard guard) {
     text_list links = {0};
@@ -163,6 +164,20 @@ static hutch_status guard_cache(struct view *view, const char *given, hutch_erro
     return HUTCH_OK;
 }
 
+/* A guest of an earlier sandbox may have left a link there, to have another file written to. */
+static hutch_status guard_audit_log(struct view *view, const char *given, hutch_error *err) {
+    text_list links = {0};
+    view->audit_log = file_resolve(&view->arena, view->caller_dir, given, &links);
+    FOR_EACH (link, links)
+        if (view_reaches(view, *link, true))
+            return error_set(err, HUTCH_DENIED,
+                             "the way to the audit log passes %s, a link that a guest could have "
+                             "made; give --audit-log the real path",
+                             *link);
+    guard_add(view, "/", (struct guard){view->audit_log, "the audit log", GUARD_READ_ONLY});
+    return HUTCH_OK;
+}
+
 hutch_status guard_own_files(struct view *view, const hutch_policy *policy, const char *program_dir,
                              hutch_error *err) {
     struct arena *arena = &view->arena;
@@ -187,6 +202,9 @@ hutch_status guard_own_files(struct view *view, const hutch_policy *policy, cons
     guard_add(view, program_dir, own);
     guard_each(view, "/", policy->files.at, policy->files.count,
                (struct guard){.reason = "a policy file", .kind = GUARD_READ_ONLY});
+
+    if (policy->audit_log)
+        TRY(guard_audit_log(view, caller_expand(view, policy->audit_log), err));
 
     /* Other runs use the usual cache even if this one does not. */
     const char *caches = caller_xdg_dir(view, "XDG_CACHE_HOME", ".cache");

@@ -21,6 +21,9 @@ void caller_make_files(struct view *view, const struct caller *caller);
 /* system.c */
 void grant_system(struct view *view);
 
+/* network.c */
+void grant_network_files(struct view *view);
+
 /* grants.c */
 hutch_status grant_policy(struct view *view, const hutch_policy *policy, hutch_error *err);
 /* Orders the grants, and finds those that need no mount. Comes after all guards are added. */

@@ -10,6 +10,8 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     struct caller caller = {0};
     TRY(caller_look_up(view, &caller, err));
     grant_system(view);
+    if (view->may_reach_network)
+        grant_network_files(view);
     TRY(grant_policy(view, policy, err));
     grant_repository(view);
     grant_toolchains(view);

@@ -35,6 +35,22 @@ static const char *other_grants(hutch_toolbox *toolbox) {
     return text;
 }
 
+static const char *network_of(hutch_toolbox *toolbox) {
+    struct arena *arena = &toolbox->arena;
+    const struct network *network = &toolbox->sandbox->network;
+    const text_list *hosts = &network->settings.allowed_hosts;
+    const char *text = hosts->count ? "- The network reaches only" : "- There is no network";
+    for (size_t i = 0; i < hosts->count && i < MAX_LISTED; i++)
+        text = arena_format(arena, "%s%s %s", text, i ? "," : "", hosts->at[i]);
+    text = arena_format(arena, "%s%s. Your own programs can talk to each other on localhost.\n",
+                        text, hosts->count > MAX_LISTED ? " and more" : "");
+    for (size_t i = 0; i < network->published.count && i < MAX_LISTED; i++)
+        text =
+            arena_format(arena, "%s- The user reaches a server on your port %u at localhost:%u.\n",
+                         text, network->published.at[i].inside, network->published.at[i].outside);
+    return text;
+}
+
 const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
     struct arena *arena = &toolbox->arena;
     const hutch_sandbox *sandbox = toolbox->sandbox;
@@ -50,15 +66,15 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "server ends.\n"
         "- The user's other files are out of reach. Some files in the work dir, such as git's "
         "config and hooks, are read-only or hidden.\n"
-        "- There is no network, but your own programs can talk to each other on localhost.\n"
-        "%s%s"
+        "%s%s%s"
         "- A call ends after %s%s. The memory limit is %s.\n"
         "When something is refused, the reply says why, and which flag would allow it. Only the "
         "user can add that flag, so ask them instead of looking for a way round.\n"
         "\n%s",
         text_printable(arena, sandbox_current_dir(sandbox)),
         sandbox->view.work_dir ? "" : " It is private and is thrown away at the end.",
-        other_grants(toolbox), limits->spawn ? "" : "- Programs cannot start other programs.\n",
+        other_grants(toolbox), network_of(toolbox),
+        limits->spawn ? "" : "- Programs cannot start other programs.\n",
         toolbox->wasm_shell.path ? "- The bash tool has only its built-in text commands, and runs "
                                    "none of the system's programs.\n"
                                  : "",

@@ -7,6 +7,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "policy/units.h"
+#include "sandbox/record.h"
 #include "tools/manifest.h"
 #include "tools/schema.h"
 
@@ -213,6 +214,8 @@ hutch_status hutch_toolbox_run(hutch_toolbox *toolbox, hutch_tool_call *call,
     if (!invocation.tool)
         return error_set(err, HUTCH_INVALID,
                          "there is no tool '%.128s'; 'hutch tool --list' names them", call->name);
+    if (!AUDIT(&toolbox->sandbox->audit, 0, "tool", {"name", call->name}))
+        return record_failure(toolbox->sandbox, err);
     invocation.reply = reply_new();
     if (!invocation.reply)
         return error_no_memory(err);

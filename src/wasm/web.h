@@ -1,4 +1,5 @@
-/* A worker's HTTP client. The gate makes each exchange, so TLS and the rules stay out of the jail. */
+/* A worker's HTTP client. The gate makes each exchange, so TLS and the rules stay out of the jail.
+ */
 #pragma once
 
 #include "base/buffer.h"

@@ -8,6 +8,7 @@
 
 #include "base/scope.h"
 #include "jail/init/init.h"
+#include "jail/init/network.h"
 #include "jail/init/tracee.h"
 
 /* A real memfd's pages would be out of the watch's sight, so the guest gets a nameless file on the
@@ -39,6 +40,13 @@ static void answer_spawn(struct runner *runner, const struct seccomp_notif *call
     tracee_answer(runner->listener, call->id, is_runner ? TRACEE_CONTINUE : EPERM);
 }
 
+/* From Linux 6.6, init and the guest that waits for it take turns on one core. */
+void broker_adopt(struct runner *runner, int listener) {
+    enum { SYNC_WAKE_UP = 1 };
+    runner->listener = listener;
+    ioctl(listener, SECCOMP_IOW(4, uint64_t), SYNC_WAKE_UP);
+}
+
 void broker_answer(struct runner *runner) {
     struct seccomp_notif call = {0};
     if (ioctl(runner->listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
@@ -46,6 +54,12 @@ void broker_answer(struct runner *runner) {
     switch (call.data.nr) {
     case SYS_memfd_create:
         answer_memfd(runner, &call);
+        break;
+    case SYS_connect:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+        network_answer(runner, &call);
         break;
     default:
         answer_spawn(runner, &call);

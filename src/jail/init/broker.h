@@ -4,4 +4,5 @@
 
 #include "jail/init/calls.h"
 
+void broker_adopt(struct runner *runner, int listener);
 void broker_answer(struct runner *runner);

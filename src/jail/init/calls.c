@@ -15,6 +15,7 @@
 #include "jail/init/children.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
+#include "jail/init/network.h"
 #include "jail/init/runner.h"
 #include "jail/init/watch.h"
 
@@ -46,17 +47,21 @@ static void add_note(struct buffer *notes, enum note_kind kind, const char *text
     buffer_put_text(notes, text);
 }
 
+void call_note(struct runner *runner, enum note_kind kind, const char *text) {
+    if (runner_is_busy(runner))
+        add_note(&runner->call.notes, kind, text);
+}
+
 void call_note_once(struct runner *runner, enum note_kind kind) {
-    if (runner_is_busy(runner) && !(runner->call.noted_kinds & 1U << kind))
-        add_note(&runner->call.notes, kind, "");
+    if (!(runner->call.noted_kinds & 1U << kind))
+        call_note(runner, kind, "");
     runner->call.noted_kinds |= 1U << kind;
 }
 
 /* Nothing tells which call made a file, so all that are running hear of it. */
 static void note_all_calls(enum note_kind kind, const char *path) {
     for (size_t i = 0; i < runners.count; i++)
-        if (runner_is_busy(runners.at[i]))
-            add_note(&runners.at[i]->call.notes, kind, path);
+        call_note(runners.at[i], kind, path);
 }
 
 /* The kernel queues a folder's signal within the system call that changes it. So after this, the
@@ -130,6 +135,8 @@ static void finish_call(struct runner *runner, struct call_report report) {
     struct call *call = &runner->call;
     catch_up(true);
     watch_judge_call(runner, &report);
+    report.gate_requests = call->gate_requests;
+    report.loopback_port = call->loopback_port;
     send_report(call->reply, &report, &call->notes);
     drop_fd(&call->reply);
     buffer_free(&call->notes);
@@ -199,6 +206,7 @@ static void begin_call(struct message *message) {
     struct call_header header;
     struct reader from = message_reader(message);
     reader_take(&from, &header, sizeof header);
+    header.runner.datagrams = network_allows_datagrams();
     errno = EBUSY;
     struct runner *runner = busy_count() < MAX_CALLS_AT_ONCE ? get_runner(&header.runner) : NULL;
     if (!runner) {
@@ -207,6 +215,7 @@ static void begin_call(struct message *message) {
     }
     runner->call = (struct call){
         .reply = take_fd(&message->fds[0]),
+        .id = header.id,
         .deadline = clock_after(clock_now(), header.timeout),
         .cpu_limit = header.cpu_time,
         .notes.limit = MAX_NOTES_SIZE,
@@ -224,11 +233,15 @@ static void begin_call(struct message *message) {
 static bool accept_from_runner(struct runner *runner, struct message *message) {
     struct reader from = message_reader(message);
     if (message->type == MESSAGE_LISTENER && runner->spec.kind == RUNNER_NATIVE) {
-        runner->listener = take_fd(&message->fds[0]);
+        broker_adopt(runner, take_fd(&message->fds[0]));
         return true;
     }
     if (!runner_is_busy(runner))
         return false;
+    if (message->type == MESSAGE_WEB && runner->spec.kind != RUNNER_COMPILER) {
+        network_pass_web(runner, message);
+        return true;
+    }
     if (message->type == MESSAGE_NOTE) {
         uint64_t kind = reader_number(&from);
         const char *text = reader_text(&from);
@@ -340,7 +353,8 @@ static uint64_t keep_time(void) {
     while (child_changed)
         reap();
     uint64_t next = bury_runners() ? clock_now() + MILLISECOND : NEVER;
-    uint64_t next_sample = watch_tick(), now = clock_now();
+    uint64_t next_release = network_tick(), next_sample = watch_tick(), now = clock_now();
+    next = next < next_release ? next : next_release;
     for (size_t i = 0; i < runners.count; i++) {
         struct runner *runner = runners.at[i];
         if (!runner_is_busy(runner) || runner->ending)
@@ -355,7 +369,7 @@ static uint64_t keep_time(void) {
     return next < next_sample ? next : next_sample;
 }
 
-enum { POLL_SIGNALS, POLL_SUPERVISOR, POLL_CONTROL, POLL_FIXED };
+enum { POLL_SIGNALS, POLL_SUPERVISOR, POLL_CONTROL, POLL_NETWORK, POLL_FIXED };
 enum { POLL_RUNNER, POLL_LISTENER, POLL_REPLY, POLL_PER_RUNNER };
 
 static void handle_runner(struct runner *runner, const struct pollfd *events) {
@@ -377,6 +391,7 @@ static bool serve_once(void) {
     events[POLL_SIGNALS] = (struct pollfd){init.signals, POLLIN, 0};
     events[POLL_SUPERVISOR] = (struct pollfd){init.supervisor, POLLIN, 0};
     events[POLL_CONTROL] = (struct pollfd){PARENT_SOCKET, POLLIN, 0};
+    events[POLL_NETWORK] = (struct pollfd){network_events(), POLLIN, 0};
     for (size_t i = 0; i < count; i++) {
         const struct runner *runner = runners.at[i];
         struct pollfd *own = &events[POLL_FIXED + i * POLL_PER_RUNNER];
@@ -394,6 +409,8 @@ static bool serve_once(void) {
         return false;
     if (events[POLL_SIGNALS].revents)
         catch_up(false);
+    if (events[POLL_NETWORK].revents)
+        network_serve();
     for (size_t i = 0; i < count; i++)
         handle_runner(runners.at[i], &events[POLL_FIXED + i * POLL_PER_RUNNER]);
     if (!events[POLL_CONTROL].revents)
@@ -403,7 +420,10 @@ static bool serve_once(void) {
     catch_up(false);
     while (child_changed)
         reap();
-    begin_call(&from_supervisor);
+    if (from_supervisor.type == MESSAGE_NETWORK)
+        network_configure(&from_supervisor);
+    else
+        begin_call(&from_supervisor);
     message_clear(&from_supervisor);
     return true;
 }

@@ -9,12 +9,13 @@
 struct call {
     int reply;      /* The supervisor's socket for this call, or -1 if the runner is idle. */
     bool abandoned; /* The supervisor has closed it. */
-    uint64_t deadline, cpu_limit;
-    uint64_t cpu_time, peak_memory; /* As the watch last saw them. */
-    uint64_t cpu_time_seen;         /* Summed over processes while they lived. */
+    uint64_t id, deadline, cpu_limit;
+    uint64_t gate_requests, loopback_port; /* For its report. */
+    uint64_t cpu_time, peak_memory;        /* As the watch last saw them. */
+    uint64_t cpu_time_seen;                /* Summed over processes while they lived. */
     struct cgroup_events events_before;
     struct buffer notes;
-    unsigned noted_kinds, runner_notes;
+    unsigned noted_kinds, runner_notes, refusals;
 };
 
 struct runner {
@@ -43,6 +44,7 @@ struct runner *runner_find(pid_t pid);
 void runner_end(struct runner *runner, hutch_outcome outcome, int code);
 /* Returns whether there were any. */
 bool runners_end_idle(void);
+void call_note(struct runner *runner, enum note_kind kind, const char *text);
 void call_note_once(struct runner *runner, enum note_kind kind);
 
 /* Starts a runner ahead of the call that will want it. */

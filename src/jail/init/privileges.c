@@ -34,10 +34,10 @@ bool privileges_drop(const struct runner_spec *spec, int *listener) {
             return false;
         return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &PROGRAM(worker_filter)) == 0;
     }
-    struct sock_fprog filter = spec->spawn ? PROGRAM(native_filter) : PROGRAM(no_spawn_filter);
-    if (init.limits.user == 0)
-        filter = spec->spawn ? PROGRAM(root_filter) : PROGRAM(root_no_spawn_filter);
-    *listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                             &filter);
+    unsigned variant = (spec->spawn ? FILTER_SPAWN : 0) | (init.limits.user ? 0 : FILTER_ROOT) |
+                       (spec->datagrams ? FILTER_DATAGRAMS : 0);
+    /* A signal must not make a guest repeat a call that init has begun to carry out. */
+    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    *listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &native_filters[variant]);
     return *listener >= 0;
 }

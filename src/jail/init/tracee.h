@@ -13,6 +13,7 @@ bool tracee_read_text(const struct seccomp_notif *call, uint64_t address, char *
 /* A copy of one of its descriptors, or -1. */
 int tracee_take_fd(const struct seccomp_notif *call, int fd);
 
-/* Ends its call with an errno, or with success for zero; TRACEE_CONTINUE leaves it to the kernel. */
+/* Ends its call with an errno, or with success for zero; TRACEE_CONTINUE leaves it to the kernel.
+ */
 enum { TRACEE_CONTINUE = -1 };
 void tracee_answer(int listener, uint64_t id, int error);

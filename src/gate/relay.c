@@ -1,0 +1,189 @@
+#include "gate/relay.h"
+
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#include "base/scope.h"
+#include "gate/gate.h"
+#include "gate/plain_http.h"
+
+enum { CHUNK_SIZE = 64 << 10, PIPE_SIZE = 1 << 20, MAX_PIPES = 16 };
+enum { FLUSH_PATIENCE_MS = 2000, PROBE_AFTER_SECONDS = 30 };
+
+/* One direction. It reads only when all that it read before has been written. */
+struct flow {
+    int from, to;
+    struct buffer pending;
+    size_t written; /* Of `pending`. */
+    int pipe[2];    /* A flow in bulk moves pages through this, in place of copying them. */
+    size_t piped;
+    bool has_ended;
+    bool is_broken; /* It ended because its source failed, or sent what cannot be passed on. */
+    uint64_t *total;
+};
+
+static atomic_int pipe_count;
+
+static void set_option(int socket, int level, int name, int value) {
+    setsockopt(socket, level, name, &value, sizeof value);
+}
+
+static void end_in_order(int guest) {
+    setsockopt(guest, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
+}
+
+void relay_say_farewell(int guest, const void *data, size_t size) {
+    send(guest, data, size, MSG_NOSIGNAL);
+    end_in_order(guest);
+    shutdown(guest, SHUT_WR);
+}
+
+static void free_flow(struct flow *flow) {
+    pipe_count -= flow->pipe[0] >= 0;
+    drop_fd(&flow->pipe[0]);
+    drop_fd(&flow->pipe[1]);
+    buffer_free(&flow->pending);
+}
+
+static void take_pipe(struct flow *flow) {
+    if (pipe_count < MAX_PIPES && pipe2(flow->pipe, O_CLOEXEC | O_NONBLOCK) == 0) {
+        pipe_count++;
+        fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
+    }
+}
+
+static bool holds_bytes(const struct flow *flow) {
+    return !flow->has_ended && (flow->piped || flow->pending.length);
+}
+
+/* Returns how many bytes a read or write moved, and ends the flow if it failed. */
+static size_t moved(struct flow *flow, ssize_t count) {
+    if (count < 0 && errno != EAGAIN)
+        flow->has_ended = true;
+    return count < 0 ? 0 : (size_t)count;
+}
+
+static void write_held(struct flow *flow) {
+    struct buffer *pending = &flow->pending;
+    if (flow->piped) {
+        flow->piped -= moved(
+            flow, splice(flow->pipe[0], NULL, flow->to, NULL, flow->piped, SPLICE_F_NONBLOCK));
+    } else if (pending->length) {
+        flow->written += moved(flow, send(flow->to, pending->data + flow->written,
+                                          pending->length - flow->written, MSG_NOSIGNAL));
+        if (flow->written == pending->length)
+            flow->written = pending->length = 0;
+    }
+}
+
+static void pass_on(struct relay *relay, struct flow *flow, const char *data, size_t size) {
+    bool is_outbound = flow->from == relay->guest, is_fine = true;
+    *flow->total += size;
+    if (relay->http && is_outbound) {
+        is_fine = plain_http_check_requests(relay->http, data, size, &flow->pending);
+        write_held(flow);
+    } else if (!relay->http || (is_fine = plain_http_follow_responses(relay->http, data, size))) {
+        size_t taken = moved(flow, send(flow->to, data, size, MSG_NOSIGNAL));
+        buffer_put(&flow->pending, data + taken, size - taken);
+    }
+    if (!is_fine || flow->pending.failed)
+        flow->has_ended = flow->is_broken = true;
+}
+
+static void read_more(struct relay *relay, struct flow *flow) {
+    bool is_outbound = flow->from == relay->guest;
+    uint64_t unchecked =
+        relay->http ? plain_http_unchecked_size(relay->http, is_outbound) : UINT64_MAX;
+    ssize_t got;
+    if (flow->pipe[0] >= 0 && unchecked >= CHUNK_SIZE) {
+        got = splice(flow->from, NULL, flow->pipe[1], NULL,
+                     unchecked < PIPE_SIZE ? unchecked : PIPE_SIZE, SPLICE_F_NONBLOCK);
+        *flow->total += flow->piped = moved(flow, got);
+        if (relay->http)
+            plain_http_skip(relay->http, is_outbound, flow->piped);
+        write_held(flow);
+    } else {
+        char chunk[CHUNK_SIZE];
+        got = recv(flow->from, chunk, sizeof chunk, 0);
+        if (moved(flow, got))
+            pass_on(relay, flow, chunk, (size_t)got);
+        if (flow->pipe[0] < 0 && got > CHUNK_SIZE / 2 && *flow->total > PIPE_SIZE / 4)
+            take_pipe(flow);
+    }
+    flow->is_broken |= got < 0 && flow->has_ended;
+    flow->has_ended |= got == 0;
+    if (got == 0 || (got < 0 && flow->has_ended && is_outbound))
+        shutdown(flow->to, SHUT_WR);
+}
+
+static short events_of(const struct flow *reading, const struct flow *writing) {
+    return (short)((reading->has_ended || holds_bytes(reading) ? 0 : POLLIN) |
+                   (holds_bytes(writing) ? POLLOUT : 0));
+}
+
+static void step(struct relay *relay, struct flow *flow, short from_events, short to_events) {
+    if (holds_bytes(flow)) {
+        if (to_events)
+            write_held(flow);
+    } else if (!flow->has_ended && from_events & ~POLLOUT) {
+        read_more(relay, flow);
+    }
+}
+
+/* Returns false if the connection has been idle for too long. */
+static bool wait_and_step(struct relay *relay, struct flow *out, struct flow *in,
+                          bool *is_closing) {
+    struct pollfd events[] = {
+        {relay->guest, events_of(out, in), 0},
+        {relay->server, events_of(in, out), 0},
+        {*is_closing ? -1 : gate.closing, POLLIN, 0},
+    };
+    /* A socket that nothing is wanted of would report its hang-up again and again. But once the
+     * guest has ended its side, a hang-up means that it has gone. */
+    bool awaits_hang_up = out->has_ended && !events[0].events;
+    events[0].fd = events[0].events || awaits_hang_up ? relay->guest : -1;
+    events[1].fd = events[1].events ? relay->server : -1;
+    int patience = *is_closing ? FLUSH_PATIENCE_MS : IDLE_MS;
+    int ready = poll(events, COUNT(events), awaits_hang_up && !*is_closing ? 1000 : patience);
+    if (ready == 0 && awaits_hang_up && !*is_closing) {
+        /* Only a probe tells a guest that has closed from one that still listens. */
+        set_option(relay->guest, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_AFTER_SECONDS);
+        set_option(relay->guest, SOL_SOCKET, SO_KEEPALIVE, 1);
+        ready = poll(events, COUNT(events), patience);
+    }
+    if (events[2].revents) {
+        *is_closing = true;
+        gate.flushing++;
+    }
+    step(relay, out, events[0].revents, events[1].revents);
+    step(relay, in, events[1].revents, events[0].revents);
+    in->has_ended |= awaits_hang_up && events[0].revents;
+    return ready != 0;
+}
+
+void relay_run(struct relay *relay) {
+    SCOPED(free_flow) struct flow out = {relay->guest,
+                             relay->server,
+                             {.limit = MAX_HTTP_HEAD * 4},
+                             .pipe = {-1, -1},
+                             .total = &relay->sent};
+    SCOPED(free_flow) struct flow in = {relay->server,
+                            relay->guest,
+                            {.limit = CHUNK_SIZE},
+                            .pipe = {-1, -1},
+                            .total = &relay->received};
+    set_option(relay->guest, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(relay->server, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (relay->opening.length)
+        pass_on(relay, &out, relay->opening.data, relay->opening.length);
+    bool is_closing = false, is_alive = true;
+    while (is_alive && !(out.has_ended && (in.has_ended || is_closing)) && !in.is_broken &&
+           !(relay->http && plain_http_has_refused(relay->http)))
+        is_alive = wait_and_step(relay, &out, &in, &is_closing);
+    gate.flushing -= is_closing;
+    if (relay->http && plain_http_has_refused(relay->http))
+        plain_http_explain(relay->http, relay->guest);
+    else if (in.has_ended && !in.is_broken)
+        end_in_order(relay->guest);
+}

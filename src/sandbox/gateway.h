@@ -1,0 +1,29 @@
+/* The supervisor's handle on hutch-gate. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "audit/audit.h"
+#include "base/message.h"
+#include "gate/protocol.h"
+#include "policy/network.h"
+
+struct gateway {
+    int control, process; /* Its socket and its pidfd. */
+    atomic_bool has_started;
+};
+
+#define GATEWAY_NONE ((struct gateway){-1, -1})
+
+/* The caller's variables that the gate needs, and then NULL. */
+text_list gateway_variables(struct arena *arena);
+/* On success, `*jail_end` is the socket for init. */
+hutch_status gateway_start(struct gateway *gateway, const char *program_dir, const text_list *env,
+                           const struct network_settings *settings, const struct audit_log *audit,
+                           int *jail_end, hutch_error *err);
+/* Returns false if the gate does not answer. `listeners` is NULL, or ends with -1. */
+bool gateway_ask(const struct gateway *gateway, enum gate_message type, const void *body,
+                 size_t size, const int *listeners, struct message *answer);
+bool gateway_has_died(const struct gateway *gateway);
+/* Waits until the gate has passed on the guests' last bytes. */
+void gateway_stop(struct gateway *gateway, bool is_owner);

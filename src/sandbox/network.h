@@ -1,0 +1,25 @@
+/* A sandbox's way to the network, which is closed until a rule or a published port opens it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "sandbox/gateway.h"
+#include "sandbox/result.h"
+
+struct network {
+    pthread_mutex_t lock;
+    struct arena arena;
+    struct network_settings settings;
+    LIST(struct published_port) published;
+    text_list gate_env;
+    struct gateway gateway;
+};
+
+void network_init(struct network *network);
+/* For a sandbox whose jail is ready. */
+hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err);
+void network_close(hutch_sandbox *sandbox);
+/* Whether some rule allows a host. */
+bool sandbox_has_network(hutch_sandbox *sandbox);
+/* Adds the denials and notices of the call that `result` is of. */
+void network_explain(hutch_sandbox *sandbox, uint64_t call, struct result *result);
