@@ -63,6 +63,7 @@ bench: wasm
 	@deps/setup bench
 	python3 bench/compare.py
 	python3 bench/mcp.py
+	python3 bench/network.py
 
 clean:
 	rm -rf build

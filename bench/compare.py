@@ -15,6 +15,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 HUTCH = str(ROOT / "build/bin/hutch")
 WASMTIME = str(ROOT / "build/deps/wasmtime-cli/bin/wasmtime")
+TABLE_HEAD = """\
+| Case | Hutch, ms (median / p99) | Peer | Peer, ms | Ratio | Target |
+| --- | --: | --- | --: | --: | --- |"""
 EMPTY_MODULE = b"\0asm\1\0\0\0\1\4\1\x60\0\0\3\2\1\0\7\x0a\1\6_start\0\0\x0a\4\1\2\0\x0b"
 
 
@@ -218,8 +221,7 @@ def main() -> None:
         cases = [case for case in list_cases(Path(scratch)) if arguments.only in case.name]
         for busy in (False,) if arguments.idle else (False, True):
             print("\nAll cores busy\n" if busy else "\nIdle machine\n")
-            print("| Case | Hutch, ms (median / p99) | Peer | Peer, ms | Ratio | Target |")
-            print("| --- | --: | --- | --: | --: | --- |")
+            print(TABLE_HEAD)
             with busy_cores() if busy else contextlib.nullcontext():
                 for case in cases:
                     print(measure(case), flush=True)

@@ -29,6 +29,8 @@ TRUST_VARIABLES = (
     "PIP_CERT",
 )
 
+CURL = "curl --silent --show-error --max-time 20"
+
 SET_UP = f"""
 ip -batch - <<END
 link set lo up
@@ -48,6 +50,10 @@ while asked := test.recv(2):
     with socket.socket(*asked) as made:
         socket.send_fds(test, [b"."], [made.fileno()])
 """
+
+
+def allow(*patterns):
+    return [word for pattern in patterns for word in ("--allow-host", pattern)]
 
 
 def in_background(function, *arguments):
@@ -130,10 +136,10 @@ class Network:
         (folder / "resolv.conf").write_text(f"nameserver {NAME_SERVER}\n")
         self.channel, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         as_user = [] if IS_ROOT else ["--map-current-user", "--keep-caps"]
+        holder = [folder / "resolv.conf", sys.executable, "-ISc", HOLDER]
         with far_end:
             self.holder = subprocess.Popen(
-                ["unshare", "--net", "--mount", *as_user, "sh", "-ec", SET_UP, "sh"]
-                + [folder / "resolv.conf", sys.executable, "-ISc", HOLDER],
+                ["unshare", "--net", "--mount", *as_user, "sh", "-ec", SET_UP, "sh", *holder],
                 stdin=far_end,
                 env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
             )
@@ -207,13 +213,10 @@ class Network:
 
     def make_certificate(self, name, *more):
         path = self.folder / f"{name}.pem"
-        subprocess.run(
-            ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-            + ["-noenc", "-subj", f"/CN={name}", "-keyout", path.with_suffix(".key"), "-out", path]
-            + list(more or ["-addext", "keyUsage=keyCertSign"]),
-            check=True,
-            capture_output=True,
-        )
+        new = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN={name}"
+        files = ["-noenc", "-keyout", path.with_suffix(".key"), "-out", path]
+        more = more or ["-addext", "keyUsage=keyCertSign"]
+        subprocess.run([*new.split(), *files, *more], check=True, capture_output=True)
         return path
 
     def certificate_for(self, *hosts):
@@ -272,8 +275,30 @@ class Network:
         context.load_cert_chain(certificate, certificate.with_suffix(".key"))
         return self.http(host, respond, port, lambda raw: context.wrap_socket(raw, True))
 
+    def git(self, host, folder):
+        """Serves the repositories in `folder` over HTTPS, for fetching and pushing."""
+
+        def respond(request):
+            path, _, query = request.path.partition("?")
+            cgi = {
+                "PATH": os.defpath,
+                "GIT_PROJECT_ROOT": folder,
+                "GIT_HTTP_EXPORT_ALL": "",
+                "REMOTE_USER": "me",
+                "REQUEST_METHOD": request.command,
+                "PATH_INFO": path,
+                "QUERY_STRING": query,
+                "CONTENT_TYPE": request.headers["Content-Type"] or "",
+                "HTTP_GIT_PROTOCOL": request.headers["Git-Protocol"] or "",
+            }
+            output = subprocess.check_output(["git", "http-backend"], input=request.body, env=cgi)
+            head, body = output.split(b"\r\n\r\n", 1)
+            return 200, dict(line.split(": ", 1) for line in head.decode().splitlines()), body
+
+        return self.https(host, respond)
+
     def proxy(self, credentials, hidden):
-        """A company's proxy, at its `url`. It alone knows the names in `hidden`, as NAME: ADDRESS."""
+        """A company's proxy, at its `url`. It alone knows `hidden`, a map of names."""
         expected = "Basic " + base64.b64encode(credentials.encode()).decode()
 
         def respond(request):

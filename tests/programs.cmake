@@ -2,6 +2,7 @@
 
 add_executable(measure bench/measure.c)
 target_link_libraries(measure libhutch)
+add_executable(connections bench/connections.c)
 
 # Each file of tests/unit is a cmocka program that sees the library's insides; each of tests/api
 # sees only hutch.h.

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 from harness import SECRET, remedies, wait_until, write
-from network import OWN_ADDRESS, SITE_V6
+from network import CURL, OWN_ADDRESS, SITE_V6, allow
 
-CURL = "curl --silent --show-error --max-time 20"
 TALK = """
 import socket, sys
 with socket.create_connection((sys.argv[1], sys.argv[2])) as server:
@@ -34,10 +33,6 @@ CLIENTS = {
         "fetch('https://a.test/').then(r => r.text()).then(t => process.stdout.write(t))",
     ],
 }
-
-
-def allow(*patterns):
-    return [word for pattern in patterns for word in ("--allow-host", pattern)]
 
 
 def talk(hutch, host, port, text, *flags):
@@ -203,7 +198,7 @@ print(server.recv(1)[0])
         r"GET / HTTP/1.1\r\nHost: a.test\r\nHost: b.test\r\n\r\n",
         r"GET / HTTP/1.1\r\nHost: a.test@b.test\r\n\r\n",
         r"CONNECT b.test:80 HTTP/1.1\r\nHost: a.test\r\n\r\n",
-        r"POST / HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
+        r"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n",
         r"GET /x/../%41dmin;v=1/users HTTP/1.1\r\nHost: a.test\r\n\r\n",
         r"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
     ],
@@ -241,7 +236,8 @@ def test_a_websocket_passes_on_an_http_rule(hutch, net):
     code = r"""
 import socket
 server = socket.create_connection(("a.test", 80))
-server.sendall(b"GET / HTTP/1.1\r\nHost: a.test\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+server.sendall(b"GET / HTTP/1.1\r\nHost: a.test\r\n")
+server.sendall(b"Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 assert server.recv(999).endswith(b"\r\n\r\n")
 server.sendall(b"\x81\x02hi")
 print(server.recv(9))
@@ -320,7 +316,9 @@ print(s.recvfrom(9) == (b"ping", (socket.gethostbyname("a.test"), 7000)))
 """
     refused = hutch.python(code, *allow("*://*:*"))
     assert (refused.exit_code, server.datagrams) == (1, [])
-    if way != "sendmsg":
+    if way == "sendmsg":
+        assert "--allow-host udp://HOST:PORT" in refused.notices[0]
+    else:
         assert remedies(refused) == ["--allow-host udp://a.test:7000"]
     assert hutch.python(code, *allow("udp://a.test:7000")).stdout == "True\n"
 
@@ -427,3 +425,23 @@ def test_a_policy_file_takes_the_network_keys(hutch, net):
     policy = {"allowed_outbound_hosts": [" HTTP://A.Test/ "], "publish": [3000, "3001:80"]}
     file = write(hutch.scratch / "policy.json", json.dumps(policy))
     assert hutch.ok(f"{CURL} http://a.test/", "--policy", file) == "hello from a.test/\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        ("--allow-host *.a.test https://X.a.test./p?q", 0, "https://x.a.test/p: allowed_outbound"),
+        ("--allow-host *.a.test https://x.a.test", 0, "its address is still to be checked"),
+        ("--allow-host a.test tcp://a.test:443", 0, "it must speak TLS"),
+        ("--allow-host a.test tcp://a.test:22", 1, "add --allow-host tcp://a.test:22"),
+        (f"--allow-host https://* https://{OWN_ADDRESS}", 1, "the wildcard https://* reaches"),
+        ("--allow-host a.test --block-url a.test/x https://a.test/x/y", 1, "block_urls has a.test"),
+        ("--allow-host a.test --block-url a.test/x https://a.test/y", 0, "native programs are"),
+        (f"https://me:{SECRET}@a.test:0", 125, "a port is a number"),
+    ],
+)
+@pytest.mark.once
+def test_check_gives_the_rule_and_makes_no_traffic(hutch, net, words, code, said):
+    done = hutch.cli("check", *words.split())
+    assert (done.returncode, said in done.stdout + done.stderr) == (code, True), done
+    assert (net.queries, SECRET in done.stderr) == ([], False)

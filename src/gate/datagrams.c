@@ -24,7 +24,8 @@ struct flows {
 
 static int socket_for(struct flows *flows, const struct route *route, const struct sender *sender) {
     for (size_t i = 0; i < MAX_SENDERS; i++)
-        if (flows->events[i].fd >= 0 && !memcmp(&flows->senders[i], sender, sizeof *sender))
+        if (flows->events[i].fd >= 0 &&
+            !memcmp(&flows->senders[i].address, &sender->address, sender->size))
             return flows->events[i].fd;
     size_t place = flows->opened++ % MAX_SENDERS;
     int *fd = &flows->events[place].fd;
@@ -51,9 +52,7 @@ static void move_datagrams(struct flows *flows, const struct route *route) {
                    &sender->address.any, sender->size) >= 0)
             flows->received += (size_t)size;
     }
-    struct sender sender;
-    memset(&sender, 0, sizeof sender);
-    sender.size = sizeof sender.address;
+    struct sender sender = {.size = sizeof sender.address};
     if (flows->events[STAND_IN].revents &&
         (size = recvfrom(flows->events[STAND_IN].fd, datagram, sizeof datagram, MSG_DONTWAIT,
                          &sender.address.any, &sender.size)) >= 0 &&

@@ -54,8 +54,8 @@ static void put_client_back(struct client *client) {
 
 static bool send_all(int worker, const char *data, size_t size, uint64_t deadline) {
     while (size) {
-        ssize_t sent = send(worker, data, size, MSG_NOSIGNAL | MSG_DONTWAIT);
         uint64_t left_ms = clock_left(clock_now(), deadline) / MILLISECOND;
+        ssize_t sent = send(worker, data, size, MSG_NOSIGNAL | MSG_DONTWAIT);
         if (sent < 0 && (errno != EAGAIN || poll(&(struct pollfd){worker, POLLOUT, 0}, 1,
                                                  left_ms < IDLE_MS ? (int)left_ms : IDLE_MS) <= 0))
             return false;

@@ -175,6 +175,9 @@ void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
         explain_argument(sandbox, NULL, call->argv.at[i], result);
     explain_complaints(sandbox, call->script_dir, result);
     explain_own_loopback(result);
+    if (has_said(result, "ENETUNREACH") || has_said(result, "network is unreachable"))
+        result_notice(result, "UDP leaves the sandbox only under a rule such as --allow-host "
+                              "udp://HOST:PORT, and other protocols but TCP never do");
     if (has_said(result, "not a git repository"))
         explain_missing_repository(&sandbox->view, result);
     if (limits->file_size != UNLIMITED &&

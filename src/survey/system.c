@@ -15,9 +15,11 @@ static const char *const program_dirs[] = {"/usr", "/bin", "/sbin", "/lib", "/li
 /* What programs fail without. None of it holds credentials, unlike gitconfig, pip.conf, npmrc or
  * profile.d. Each entry adds about 10 µs to every start. A final "*" stands for a version. */
 static const char *const etc_names[] = {
-    "ImageMagick-*", "R",         "alternatives", "crypto-policies", "fonts",          "groff",
-    "java*",         "ld-musl-*", "ld.so.cache",  "localtime",       "manpath.config", "mime.types",
-    "os-release",    "php",       "protocols",    "services",        "terminfo",       "texmf",
+    "ImageMagick-*",   "R",           "alternatives", "chromium.d",
+    "crypto-policies", "fonts",       "groff",        "java*",
+    "ld-musl-*",       "ld.so.cache", "localtime",    "manpath.config",
+    "mime.types",      "os-release",  "php",          "protocols",
+    "services",        "terminfo",    "texmf",
 };
 
 /* Their folders hold keys or passwords too. */
