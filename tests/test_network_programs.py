@@ -49,8 +49,8 @@ def test_npm_installs_from_a_registry(hutch, net):
     registry = net.https(
         "packages.test", lambda r: tarball.getvalue() if ".tgz" in r.path else page
     )
-    script = """npm install -s --fetch-retries 0 \
-                --cafile $SSL_CERT_FILE --registry https://packages.test tiny &&
+    write(hutch.work / ".npmrc", f"cafile={net.authority}\nfetch-retries=0\n")
+    script = """npm install --silent --registry https://packages.test tiny &&
                 node -p 'require("tiny").n'"""
     assert works_only_when_allowed(hutch, script, "https://packages.test", registry) == "42\n"
 
