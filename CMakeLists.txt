@@ -53,11 +53,13 @@ endfunction()
 sources_in(shared src/base)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
-sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/skills src/tools src/live)
+sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/lang src/skills
+           src/tools src/live)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium uriparser)
 include(skills/skills.cmake OPTIONAL)
+include(guests/lang/shims.cmake)
 
 # Compiled Wasm is valid only for the engine and the settings that made it.
 set(engine_id "")

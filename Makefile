@@ -64,6 +64,7 @@ bench: wasm
 	python3 bench/compare.py
 	python3 bench/mcp.py
 	python3 bench/network.py
+	python3 bench/exec.py
 
 clean:
 	rm -rf build

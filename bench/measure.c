@@ -2,8 +2,9 @@
  *
  *   measure ROUNDS :: CONTENDER [:: CONTENDER]...
  *
- * A contender is `process PROGRAM ARG...`, timed from its spawn until it is reaped, or
- * `live POLICY PROGRAM ARG...`, one call into a sandbox that stays open. */
+ * A contender is `process PROGRAM ARG...`, timed from its spawn until it is reaped; or
+ * `live POLICY PROGRAM ARG...` or `snippet POLICY LANGUAGE CODE`, one call into a sandbox that
+ * stays open. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ enum { MAX_CONTENDERS = 8, WARM_UP_ROUNDS = 3 };
 struct contender {
     char **argv;
     hutch_sandbox *sandbox;
+    bool is_snippet;
     uint64_t time;
 };
 
@@ -32,7 +34,7 @@ static void require(bool succeeded, const char *program, const char *why) {
 static struct contender prepare(char **words) {
     if (text_equal(words[0], "process"))
         return (struct contender){.argv = words + 1};
-    struct contender live = {.argv = words + 2};
+    struct contender live = {.argv = words + 2, .is_snippet = text_equal(words[0], "snippet")};
     hutch_policy *policy = hutch_policy_new();
     hutch_error error = {0};
     require(policy &&
@@ -41,6 +43,15 @@ static struct contender prepare(char **words) {
             words[2], error.message);
     hutch_policy_free(policy);
     return live;
+}
+
+static hutch_status new_call(const struct contender *contender, hutch_call **call,
+                             hutch_error *err) {
+    const char *const *words = (const char *const *)contender->argv;
+    if (!contender->is_snippet)
+        return hutch_call_new(words, call, err);
+    hutch_snippet snippet = {.language = words[0], .code = words[1], .size = strlen(words[1])};
+    return hutch_call_new_snippet(&snippet, call, err);
 }
 
 static void run(const struct contender *contender, const posix_spawn_file_actions_t *quiet) {
@@ -56,7 +67,7 @@ static void run(const struct contender *contender, const posix_spawn_file_action
     hutch_call *call = NULL;
     hutch_result *result = NULL;
     hutch_error error = {0};
-    require(hutch_call_new((const char *const *)argv, &call, &error) == HUTCH_OK &&
+    require(new_call(contender, &call, &error) == HUTCH_OK &&
                 hutch_sandbox_run(contender->sandbox, call, &result, &error) == HUTCH_OK,
             argv[0], error.message);
     require(result->exit_code == 0, argv[0], result->message ? result->message : result->err.data);

@@ -63,6 +63,16 @@ class LiveSandbox:
     def sh(self, script):
         return self.run("bash", "-c", script)
 
+    def begin_snippet(self, language, code, keep_state=False, stdin=None, **settings):
+        fields = {"language": language, "code": code, "keep_state": keep_state, "stdin": stdin}
+        fields["set"] = [text for pair in settings.items() for text in pair]
+        self.process.stdin.write(json.dumps(fields).encode() + b"\n")
+        self.process.stdin.flush()
+
+    def exec(self, language, code, **options):
+        self.begin_snippet(language, code, **options)
+        return self.next_result()
+
 
 class Hutch:
     """`work` is the current directory, and `outside` holds a secret that nothing grants."""
@@ -135,6 +145,11 @@ class Hutch:
 
     def python(self, code, *flags, **options):
         return self.run("python3", "-c", code, flags=flags, **options)
+
+    def exec(self, language, code, *flags, **options):
+        """`hutch exec --json`, with the result's fields as attributes."""
+        words = ["exec", "--json", "--work-dir", ".", *flags, "--lang", language, "-c", code]
+        return parse_result(self.cli(*words, **options).stdout)
 
     def ok(self, script, *flags, **options):
         """The output of a script that must succeed."""

@@ -1,5 +1,6 @@
 /* Keeps a sandbox open for the tests. Its argument is the policy; each line of stdin is a JSON list
- * of arguments, run on a thread of its own; each result is a line of stdout. */
+ * of arguments or an object for a snippet, run on a thread of its own; each result is a line of
+ * stdout. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,15 +33,43 @@ static void *run(void *call) {
     return NULL;
 }
 
-static hutch_call *call_of(const char *line) {
-    yyjson_doc *words = yyjson_read(line, strlen(line), 0);
-    const char *argv[MAX_ARGUMENTS + 1] = {0};
+static void fill_words(const char **words, yyjson_val *list) {
     for (size_t i = 0; i < MAX_ARGUMENTS; i++)
-        argv[i] = yyjson_get_str(yyjson_arr_get(yyjson_doc_get_root(words), i));
+        words[i] = yyjson_get_str(yyjson_arr_get(list, i));
+}
+
+/* "set" lists the call's own settings: a key, a value, a key... */
+static hutch_call *snippet_of(yyjson_val *fields) {
+    static char input[8192];
+    const char *settings[MAX_ARGUMENTS + 1] = {0};
+    fill_words(settings, yyjson_obj_get(fields, "set"));
+    hutch_snippet snippet = {
+        .language = yyjson_get_str(yyjson_obj_get(fields, "language")),
+        .code = yyjson_get_str(yyjson_obj_get(fields, "code")),
+        .size = yyjson_get_len(yyjson_obj_get(fields, "code")),
+        .keep_state = yyjson_is_true(yyjson_obj_get(fields, "keep_state")),
+    };
     hutch_error error;
     hutch_call *call;
-    require(hutch_call_new(argv, &call, &error), &error);
-    yyjson_doc_free(words);
+    require(hutch_call_new_snippet(&snippet, &call, &error), &error);
+    for (size_t i = 0; settings[i]; i += 2)
+        require(hutch_call_set(call, settings[i], settings[i + 1], &error), &error);
+    const char *given = yyjson_get_str(yyjson_obj_get(fields, "stdin"));
+    if (given)
+        hutch_call_set_stdin(call, input, (size_t)snprintf(input, sizeof input, "%s", given));
+    return call;
+}
+
+static hutch_call *call_of(const char *line) {
+    yyjson_doc *document = yyjson_read(line, strlen(line), 0);
+    yyjson_val *root = yyjson_doc_get_root(document);
+    const char *argv[MAX_ARGUMENTS + 1] = {0};
+    fill_words(argv, root);
+    hutch_error error;
+    hutch_call *call = yyjson_is_obj(root) ? snippet_of(root) : NULL;
+    if (!call)
+        require(hutch_call_new(argv, &call, &error), &error);
+    yyjson_doc_free(document);
     return call;
 }
 

@@ -43,6 +43,25 @@ bool message_channel(int ends[2], int flags) {
     return socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0, ends) == 0;
 }
 
+bool message_send_packet(int socket, struct iovec *parts, size_t part_count, const int *fds,
+                         size_t fd_count) {
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = part_count};
+    struct rights rights = {0};
+    if (fd_count) {
+        header.msg_control = &rights;
+        header.msg_controllen = CMSG_SPACE(sizeof(int) * fd_count);
+        struct cmsghdr *control = CMSG_FIRSTHDR(&header);
+        control->cmsg_level = SOL_SOCKET;
+        control->cmsg_type = SCM_RIGHTS;
+        control->cmsg_len = CMSG_LEN(sizeof(int) * fd_count);
+        memcpy(CMSG_DATA(control), fds, sizeof(int) * fd_count);
+    }
+    while (sendmsg(socket, &header, MSG_NOSIGNAL) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
 bool message_send(int socket, uint32_t type, const void *body, size_t size, const int *fds,
                   size_t fd_count) {
     int all_fds[MESSAGE_MAX_FDS + 1];
@@ -60,21 +79,7 @@ bool message_send(int socket, uint32_t type, const void *body, size_t size, cons
     }
 
     struct iovec parts[] = {{&envelope, sizeof envelope}, {(void *)body, size}};
-    struct msghdr header = {.msg_iov = parts, .msg_iovlen = COUNT(parts)};
-    struct rights rights = {0};
-    if (fd_count) {
-        header.msg_control = &rights;
-        header.msg_controllen = CMSG_SPACE(sizeof(int) * fd_count);
-        struct cmsghdr *control = CMSG_FIRSTHDR(&header);
-        control->cmsg_level = SOL_SOCKET;
-        control->cmsg_type = SCM_RIGHTS;
-        control->cmsg_len = CMSG_LEN(sizeof(int) * fd_count);
-        memcpy(CMSG_DATA(control), all_fds, sizeof(int) * fd_count);
-    }
-    while (sendmsg(socket, &header, MSG_NOSIGNAL) < 0)
-        if (errno != EINTR)
-            return false;
-    return true;
+    return message_send_packet(socket, parts, COUNT(parts), all_fds, fd_count);
 }
 
 /* Returns the descriptor of a spilled body, or -1. */

@@ -26,5 +26,8 @@ bool message_channel(int ends[2], int flags);
 /* A body over MESSAGE_INLINE_SIZE travels in a memfd. Raises no SIGPIPE. */
 bool message_send(int socket, uint32_t type, const void *body, size_t size, const int *fds,
                   size_t fd_count);
+/* The bare bytes, for a peer that does not know the format. */
+bool message_send_packet(int socket, struct iovec *parts, size_t part_count, const int *fds,
+                         size_t fd_count);
 /* Fails with EPIPE once the peer has gone, and with EBADMSG if it broke the format. */
 bool message_receive(int socket, struct message *into);

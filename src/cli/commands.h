@@ -14,7 +14,8 @@ struct command {
     bool names_sandbox; /* Its one operand is a sandbox's name, and may stand before the flags. */
 };
 
-extern const struct command run_command, tool_command, skill_command, mcp_command, check_command;
+extern const struct command run_command, exec_command, tool_command, skill_command, mcp_command,
+    check_command;
 
 extern const struct command start_command, ps_command, allow_command, stop_command;
 

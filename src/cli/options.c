@@ -10,6 +10,11 @@ static bool is_named(const char *word, size_t length, const char *flag) {
     return strlen(flag) + 2 == length && text_starts(word, "--") && text_starts(word + 2, flag);
 }
 
+static bool is_own_flag(const char *word, size_t length, const struct own_flag *flag) {
+    return (flag->name && is_named(word, length, flag->name)) ||
+           (flag->short_form && text_equal(word, flag->short_form));
+}
+
 static const hutch_setting *setting_named(const char *word, size_t length) {
     const hutch_setting *setting;
     for (size_t i = 0; (setting = hutch_setting_at(i)); i++)
@@ -26,8 +31,7 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_f
     const char *value = word[length] ? word + length + 1 : NULL;
     const hutch_setting *setting = setting_named(word, length);
     size_t own = 0;
-    while (own < MAX_OWN_FLAGS &&
-           !(own_flags[own].name && is_named(word, length, own_flags[own].name)))
+    while (own < MAX_OWN_FLAGS && !is_own_flag(word, length, &own_flags[own]))
         own++;
     bool is_policy = is_named(word, length, "policy"), is_own = own < MAX_OWN_FLAGS;
     bool is_help = is_named(word, length, "help") || text_equal(word, "-h");

@@ -9,6 +9,7 @@ enum { MAX_OWN_FLAGS = 8 };
 struct own_flag {
     const char *name;
     bool takes_value;
+    const char *short_form; /* With its dash, or NULL. */
 };
 
 #define IN_FLAG {"in", true}

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
+#include "sandbox/result_json.h"
 
 enum { JSON, LIST_TOOLS, PRECOMPILE, IN };
 
@@ -67,15 +68,8 @@ static int print_reply(const hutch_tool_result *result, bool json) {
     yyjson_doc *parsed = yyjson_read(result->json, strlen(result->json), 0);
     yyjson_mut_doc *document = yyjson_doc_mut_copy(parsed, NULL);
     yyjson_doc_free(parsed);
-    yyjson_mut_val *images =
-        result->image_count
-            ? yyjson_mut_obj_add_arr(document, yyjson_mut_doc_get_root(document), "images")
-            : NULL;
-    for (size_t i = 0; i < result->image_count; i++) {
-        yyjson_mut_val *image = yyjson_mut_arr_add_obj(document, images);
-        yyjson_mut_obj_add_str(document, image, "mime_type", result->images[i].mime_type);
-        yyjson_mut_obj_add_str(document, image, "data", result->images[i].base64);
-    }
+    result_json_add_images(document, yyjson_mut_doc_get_root(document), result->images,
+                           result->image_count);
     int failure = print_json(document);
     return failure ? failure : result->is_error;
 }

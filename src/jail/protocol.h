@@ -36,12 +36,33 @@ enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 /* The bits that choose a native runner's seccomp filter. */
 enum { FILTER_SPAWN = 1, FILTER_ROOT = 2, FILTER_DATAGRAMS = 4, FILTER_VARIANTS = 8 };
 
+/* A resident is a program that a native runner keeps between calls, such as a fork server. It finds
+ * a socket as descriptor 3. For each call it gets one packet there, the errand: texts that each end
+ * with a NUL. It answers with a struct errand_answer. */
+struct resident_spec {
+    uint64_t id;          /* Tells residents apart; zero for a runner that has none. */
+    uint64_t keeps_state; /* It is not ended to make room, and a limit interrupts it first. */
+    /* The errand comes with the call's three descriptors. Otherwise the runner relays them. */
+    uint64_t takes_streams;
+};
+
+enum { RESIDENT_CHANNEL = 3, MAX_ERRAND_SIZE = 64 << 10 };
+
+/* A guest may have written it. */
+struct errand_answer {
+    uint64_t wait_status, peak_memory;
+    uint64_t reaped_time; /* CPU time of all the children that it has ever waited for. */
+};
+
+enum residence { RESIDENT_UNTOUCHED, RESIDENT_STARTED, RESIDENT_REUSED, RESIDENT_GONE };
+
 /* A runner is reused only for calls that agree with it in every byte of this. */
 struct runner_spec {
     uint64_t kind, spawn, file_size, stack, metered;
     uint64_t built_in;  /* A worker for one of Hutch's own modules, which see the jail's root. */
     uint64_t read_only; /* A worker that may change no file. */
     uint64_t datagrams; /* Init sets it if it must see each sendmsg, which is slow, for UDP. */
+    struct resident_spec resident;
     uint8_t module[MODULE_KEY_SIZE];
 };
 
@@ -51,8 +72,8 @@ struct jail_limits {
     struct runner_spec first_runner;
 };
 
-/* Then come the program's path and three lists of texts, each after its length: the arguments,
- * the environment, and a name and a path for each directory that a Wasm guest is handed. */
+/* Then come the program's path and four lists of texts, each after its length: the arguments, the
+ * environment, a name and a path for each directory that a Wasm guest is handed, and the errand. */
 struct call_header {
     struct runner_spec runner;
     uint64_t id, timeout, cpu_time, fuel, memory, terminal;
@@ -71,6 +92,7 @@ struct call_report {
     uint64_t failure;
     uint64_t code; /* An exit code or a signal. */
     uint64_t leftovers, peak_memory, fuel;
+    uint64_t residence;     /* enum residence */
     uint64_t gate_requests; /* From init: how many the gate has to account for. */
     uint64_t loopback_port; /* From init: the last that a guest connected to in the jail. */
     uint64_t cpu_time;      /* A runner gives its total so far; init leaves this call's share. */

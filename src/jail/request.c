@@ -8,6 +8,7 @@ void request_encode(const struct request *request, struct buffer *into) {
     buffer_put_list(into, &request->argv);
     buffer_put_list(into, &request->env);
     buffer_put_list(into, &request->preopens);
+    buffer_put_list(into, &request->errand);
 }
 
 bool request_decode(const struct message *message, struct arena *arena, struct request *out) {
@@ -17,6 +18,7 @@ bool request_decode(const struct message *message, struct arena *arena, struct r
     out->argv = reader_list(&from, arena);
     out->env = reader_list(&from, arena);
     out->preopens = reader_list(&from, arena);
+    out->errand = reader_list(&from, arena);
     return !from.failed && !arena->failed;
 }
 

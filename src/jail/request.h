@@ -11,6 +11,7 @@ struct request {
     const char *program;
     text_list argv, env;
     text_list preopens; /* A name, then a path. */
+    text_list errand;   /* For a resident. */
 };
 
 void request_encode(const struct request *request, struct buffer *into);

@@ -88,7 +88,7 @@ static hutch_status take_subject(struct reader *from, hutch_call **out, hutch_er
     snippet.compile_args = wire_take_texts(from, &arena).at;
     snippet.keep_state = reader_number(from);
     TRY(wire_check_taken(from, err));
-    return error_set(err, HUTCH_UNSUPPORTED, "this Hutch runs no snippets");
+    return arena.failed ? error_no_memory(err) : hutch_call_new_snippet(&snippet, out, err);
 }
 
 void wire_put_call(struct buffer *into, const hutch_call *call) {

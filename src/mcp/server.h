@@ -11,7 +11,7 @@ enum { MAX_RUNNING_CALLS = 32, MAX_PENDING_CALLS = 256, HEARTBEAT_SECONDS = 1 };
 
 /* Once a call is admitted, other threads read it, under the server's lock. */
 struct pending_call {
-    bool in_order, read_only; /* As its tool is. */
+    bool in_order, read_only;
     struct pending_call *next;
     hutch_tool_call *tool;
     uint64_t client;

@@ -49,6 +49,9 @@ void tools_begin_call(struct request *request) {
             call->read_only = tool->read_only;
         }
     }
+    /* A notebook's cells build on each other, and on the files that were written before them. */
+    if (strcmp(name, "exec") == 0)
+        call->in_order = yyjson_is_true(yyjson_obj_get(arguments, "keep_state"));
     call->progress_token = value_is_id(token) ? token : NULL;
     hutch_error error;
     if (request->arena->failed) {

@@ -140,6 +140,16 @@ static const char *add_variable(hutch_policy *policy, const struct setting *sett
     return add_to_list(policy, setting, arena_format(&policy->arena, "%s=%s", text, inherited));
 }
 
+static const char *add_module(hutch_policy *policy, const struct setting *setting,
+                              const char *text) {
+    const char *at = text = trimmed(&policy->arena, text);
+    while (isalnum((unsigned char)*at) || *at == '_' || *at == '.' || *at & 0x80)
+        at++;
+    if (*at || !*text || *text == '.')
+        return "write one name as an import would, such as numpy or matplotlib.pyplot";
+    return add_to_list(policy, setting, text);
+}
+
 static const char *set_path(hutch_policy *policy, const struct setting *setting, const char *text) {
     if (!*text)
         return "the path is empty";
@@ -171,6 +181,8 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return set_switch(policy, setting, text);
     case SETTING_CHOICE:
         return set_choice(policy, setting, text);
+    case SETTING_MODULES:
+        return add_module(policy, setting, text);
     case SETTING_ENV:
         return add_variable(policy, setting, text);
     case SETTING_PATTERNS:
@@ -203,6 +215,11 @@ static hutch_status check_per_call(const struct setting *setting, hutch_error *e
                      "%s belongs to the whole sandbox; set it in the sandbox's policy, or give "
                      "--%s when the sandbox starts",
                      setting->shown.key, setting->shown.flag);
+}
+
+bool policy_gives(const hutch_policy *policy, const char *key) {
+    const struct setting *setting;
+    return setting_find(key, &setting, NULL) == HUTCH_OK && policy->given & setting_bit(setting);
 }
 
 hutch_status policy_set_for_call(hutch_policy *overlay, const char *key, const char *value,

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "hutch.h"
 #include "policy/network.h"
 
 #define UNLIMITED UINT64_MAX
 /* As `memory`: half of this machine's RAM. */
 #define HALF_OF_RAM 0
+/* For a tool or a snippet that asks for no time, if the policy sets none. */
+#define USUAL_TIMEOUT (60 * SECOND)
 
 /* In each of these a smaller number is narrower. Times are in nanoseconds. */
 struct limits {
@@ -25,6 +28,7 @@ struct hutch_policy {
     struct network_settings network;
     text_list publish;
     const char *audit_log;
+    text_list preload;
     text_list env;   /* NAME=VALUE; a later one wins. */
     text_list files; /* The policy files that were loaded, which guests must not change. */
     struct limits limits;
@@ -38,6 +42,8 @@ struct dir_mapping {
 
 /* Reads HOST::GUEST[::ro]. Returns what is wrong with it, or NULL. */
 const char *policy_parse_mapping(struct arena *arena, const char *text, struct dir_mapping *out);
+/* Whether the key was set, even if to its default. */
+bool policy_gives(const hutch_policy *policy, const char *key);
 /* Sets a key in the overlay that a call carries. */
 hutch_status policy_set_for_call(hutch_policy *overlay, const char *key, const char *value,
                                  hutch_error *err);

@@ -9,6 +9,8 @@
 #define SHARE_DIR "../share/hutch"
 #define PRIVATE_HOME "/hutch-home"
 #define PRIVATE_WORK_DIR "/hutch-work"
+/* Snippets and their shims, which the supervisor writes and guests can only read. */
+#define CODE_DIR "/hutch-code"
 
 enum grant_origin {
     GRANT_SYSTEM,  /* Every sandbox has it. */

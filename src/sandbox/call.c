@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/message.h"
 #include "base/scope.h"
@@ -106,4 +107,13 @@ void hutch_call_cancel(hutch_call *call) {
     atomic_store(&call->cancelled, true);
     message_send(call->near_end, MESSAGE_CANCEL, NULL, 0, NULL, 0);
     errno = saved;
+}
+
+bool call_wait_for_turn(const hutch_call *call, atomic_flag *in_use, uint64_t deadline) {
+    while (atomic_flag_test_and_set(in_use)) {
+        if (atomic_load(&call->cancelled) || clock_now() > deadline)
+            return false;
+        usleep(2000);
+    }
+    return true;
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <termios.h>
 
+#include "jail/protocol.h"
 #include "policy/policy.h"
 
 /* Where a guest's three streams come from and go to. */
@@ -31,13 +32,26 @@ struct module_call {
     struct limits ceiling; /* Lowers those of the sandbox's limits that are higher. */
 };
 
+/* What a language adds to a call that is one step of a snippet. */
+struct step {
+    uint64_t started; /* When the first step did, since they share a deadline; or zero. */
+    bool may_spawn;   /* A compiler does, whatever binds the snippet. */
+    struct resident_spec resident;
+    text_list errand;
+};
+
+typedef hutch_status snippet_fn(hutch_sandbox *sandbox, hutch_call *call, hutch_result **out,
+                                hutch_error *err);
+
 struct hutch_call {
     hutch_policy overlay; /* Its arena holds `argv` too. */
     text_list argv;
     text_list toolchains; /* What a sandbox opened for this call looks for, in place of argv[0]. */
     struct plumbing plumbing;
     struct module_call module;
-    hutch_snippet snippet;           /* A copy in the arena. Its language is NULL for a program. */
+    hutch_snippet snippet;   /* A copy in the arena. Its language is NULL for a program. */
+    snippet_fn *run_snippet; /* Likewise NULL. */
+    struct step step;
     uint64_t max_capture;            /* In place of max_output, unless it is zero. */
     const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */
     const char *caller_dir;          /* A live sandbox's client's current directory, or NULL. */
@@ -50,3 +64,5 @@ struct hutch_call {
 
 /* A signal that came too late for one run must not reach the next. */
 void call_forget_signals(hutch_call *call);
+/* Sets `in_use`. Gives up if the call is cancelled or the deadline passes; a lock could not. */
+bool call_wait_for_turn(const hutch_call *call, atomic_flag *in_use, uint64_t deadline);

@@ -132,17 +132,6 @@ static hutch_status build(const hutch_sandbox *sandbox, hutch_call *call,
     return HUTCH_OK;
 }
 
-/* Gives up if the call is cancelled or half its time is gone; a lock could do neither. */
-static bool wait_for_turn(struct modules *modules, const hutch_call *call, uint64_t timeout) {
-    uint64_t deadline = clock_after(clock_now(), timeout / 2);
-    while (atomic_flag_test_and_set(&modules->compiling)) {
-        if (atomic_load(&call->cancelled) || clock_now() > deadline)
-            return false;
-        usleep(2000);
-    }
-    return true;
-}
-
 hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct limits *limits,
                          const struct program *program, bool rebuild, struct module *out,
                          struct result *result, hutch_error *err) {
@@ -173,7 +162,8 @@ hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct 
         remember(&sandbox->modules, *out);
         return HUTCH_OK;
     }
-    bool has_turn = wait_for_turn(&sandbox->modules, call, limits->timeout);
+    bool has_turn = call_wait_for_turn(call, &sandbox->modules.compiling,
+                                       clock_after(clock_now(), limits->timeout / 2));
     if (!rebuild)
         recall(&sandbox->modules, out, true);
     hutch_status status =

@@ -12,6 +12,16 @@
 
 enum { EXIT_SIGNAL = 128, EXIT_TRAP = EXIT_SIGNAL + SIGABRT, MAX_DENIALS = 64 };
 
+struct result *result_new(const hutch_sandbox *sandbox) {
+    struct result *result = malloc(sizeof *result);
+    if (result)
+        *result = (struct result){
+            .shown = {.isolation = hutch_sandbox_isolation(sandbox), .fuel = -1},
+            .exchange = exchange_new(0),
+        };
+    return result;
+}
+
 void result_end(struct result *result, hutch_outcome status, int exit_code, const char *format,
                 ...) {
     char message[MAX_NOTE_SIZE];
@@ -42,6 +52,8 @@ void result_notice(struct result *result, const char *text) {
     text = text_printable(&result->arena, text);
     if (result->notices.count < MAX_DENIALS && !list_has(&result->notices, text))
         LIST_ADD(&result->arena, &result->notices, text);
+    result->shown.notices = result->notices.at;
+    result->shown.notice_count = result->notices.count;
 }
 
 static void end_by_signal(struct result *result, int number, const struct limits *limits) {
@@ -141,8 +153,6 @@ void result_seal(struct result *result, bool streamed) {
     shown->out = output_of(&streams[0]);
     shown->err = output_of(&streams[1]);
     shown->truncated = !streamed && (capture_is_cut(&streams[0]) || capture_is_cut(&streams[1]));
-    shown->notices = result->notices.at;
-    shown->notice_count = result->notices.count;
     message_free(&result->exchange.reply);
 }
 

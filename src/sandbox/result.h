@@ -18,8 +18,11 @@ struct result {
     LIST(hutch_denial) denials;
     size_t audited_denials; /* The first of them are the gate's, which it has recorded itself. */
     text_list notices;
+    bool failed_to_compile; /* A Wasm module did. */
 };
 
+/* Returns NULL when out of memory. */
+struct result *result_new(const hutch_sandbox *sandbox);
 /* Every text that goes into a result is made printable, since a guest may have chosen it. */
 __attribute__((format(printf, 4, 5))) void result_end(struct result *result, hutch_outcome status,
                                                       int exit_code, const char *format, ...);

@@ -63,9 +63,28 @@ bool result_json_add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
 static bool add_usage(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
     yyjson_mut_val *usage = yyjson_mut_obj_add_obj(doc, root, "usage");
     return yyjson_mut_obj_add_real(doc, usage, "cpu_ms", to_microseconds(result->cpu_ms)) &&
+           (!result->step || yyjson_mut_obj_add_real(doc, usage, "compile_cpu_ms",
+                                                     to_microseconds(result->compile_cpu_ms))) &&
            yyjson_mut_obj_add_uint(doc, usage, "peak_memory", result->peak_memory) &&
            (result->fuel < 0 ? yyjson_mut_obj_add_null(doc, usage, "fuel")
                              : yyjson_mut_obj_add_int(doc, usage, "fuel", result->fuel));
+}
+
+bool result_json_add_step(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
+    return (!result->step || yyjson_mut_obj_add_str(doc, root, "step", result->step)) &&
+           (!result->state || yyjson_mut_obj_add_str(doc, root, "state", result->state));
+}
+
+bool result_json_add_images(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_image *images,
+                            size_t count) {
+    yyjson_mut_val *list = count ? yyjson_mut_obj_add_arr(doc, root, "images") : NULL;
+    bool added = true;
+    for (size_t i = 0; added && i < count; i++) {
+        yyjson_mut_val *image = yyjson_mut_arr_add_obj(doc, list);
+        added = yyjson_mut_obj_add_str(doc, image, "mime_type", images[i].mime_type) &&
+                yyjson_mut_obj_add_str(doc, image, "data", images[i].base64);
+    }
+    return added;
 }
 
 char *hutch_result_json(const hutch_result *result) {
@@ -75,7 +94,9 @@ char *hutch_result_json(const hutch_result *result) {
         result_json_add_status(doc, root, result) && add_output(doc, root, result) &&
         yyjson_mut_obj_add_real(doc, root, "duration_ms", to_microseconds(result->duration_ms)) &&
         add_isolation(doc, root, &result->isolation) &&
-        result_json_add_explanations(doc, root, result) && add_usage(doc, root, result);
+        result_json_add_explanations(doc, root, result) && add_usage(doc, root, result) &&
+        result_json_add_step(doc, root, result) &&
+        result_json_add_images(doc, root, result->images, result->image_count);
     /* Together, these two flags turn each invalid byte into U+FFFD. */
     yyjson_write_flag flags = YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE;
     char *json = built ? yyjson_mut_val_write(root, flags, NULL) : NULL;

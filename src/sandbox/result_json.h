@@ -12,3 +12,7 @@ bool result_json_add_status(yyjson_mut_doc *doc, yyjson_mut_val *root, const hut
 /* denials and notices */
 bool result_json_add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
                                   const hutch_result *result);
+/* These two add nothing for a result that has none. */
+bool result_json_add_step(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result);
+bool result_json_add_images(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_image *images,
+                            size_t count);

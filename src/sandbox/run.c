@@ -97,6 +97,7 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
         TRY(modules_get(run->sandbox, run->call, &run->limits, program, attempt > 0, &module,
                         result, err));
         SCOPED(drop_fd) int code = module.code;
+        result->failed_to_compile = code < 0;
         if (code < 0)
             return HUTCH_OK;
         memcpy(header->runner.module, module.key.bytes, sizeof header->runner.module);
@@ -110,6 +111,8 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
 
 static hutch_status run_native(struct run *run, const struct program *program, hutch_error *err) {
     run->request.program = program->path;
+    run->request.header.runner.resident = run->call->step.resident;
+    run->request.errand = run->call->step.errand;
     TRY(exchange(run, -1, err));
     conclude(run);
     return HUTCH_OK;
@@ -120,6 +123,7 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
     TRY(policy_narrow(&run->limits, &call->overlay, err));
     TRY(record_call(run->sandbox, run->id, call, err));
     limits_lower(&run->limits, &call->module.ceiling);
+    run->limits.spawn |= call->step.may_spawn;
     run->result->exchange =
         exchange_new(call->max_capture ? call->max_capture : run->limits.output);
     run->request = (struct request){
@@ -149,14 +153,13 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
 
 hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call, hutch_result **out,
                                hutch_error *err) {
-    struct result *result = malloc(sizeof *result);
+    if (call->run_snippet)
+        return call->run_snippet(sandbox, call, out, err);
+    struct result *result = result_new(sandbox);
     if (!result)
         return error_no_memory(err);
-    *result = (struct result){
-        .shown = {.isolation = hutch_sandbox_isolation(sandbox), .fuel = -1},
-        .exchange = exchange_new(0),
-    };
-    struct run run = {sandbox,         call, sandbox->limits, clock_now(), ++sandbox->last_call,
+    uint64_t started = call->step.started ? call->step.started : clock_now();
+    struct run run = {sandbox,         call, sandbox->limits, started, ++sandbox->last_call,
                       .result = result};
     hutch_status status = run_call(&run, err);
     if (status == HUTCH_OK && result->arena.failed)

@@ -81,6 +81,7 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
     if (sandbox->limits.memory == HALF_OF_RAM)
         sandbox->limits.memory = half_of_ram();
     modules_init(&sandbox->modules);
+    snippets_init(&sandbox->snippets, policy, first != NULL, &sandbox->view.arena);
     if (first)
         want_toolchains_of(first, &sandbox->view);
 
@@ -105,6 +106,7 @@ void hutch_sandbox_close(hutch_sandbox *sandbox) {
     network_close(sandbox);
     drop_fd(&sandbox->audit.fd);
     modules_free(&sandbox->modules);
+    snippets_free(&sandbox->snippets);
     arena_free(&sandbox->view.arena);
     free(sandbox);
 }

@@ -1,4 +1,4 @@
-/* An open sandbox. Only `modules`, `network` and `last_call` change after it opens. */
+/* An open sandbox. Only `modules`, `network`, `last_call` and `snippets` change after it opens. */
 #pragma once
 
 #include <limits.h>
@@ -6,6 +6,7 @@
 #include "jail/jail.h"
 #include "sandbox/modules.h"
 #include "sandbox/network.h"
+#include "sandbox/snippets.h"
 
 struct hutch_sandbox {
     struct jail jail;
@@ -18,6 +19,7 @@ struct hutch_sandbox {
     struct network network;
     struct audit_log audit;
     _Atomic uint64_t last_call; /* Its id. */
+    struct snippets snippets;
     char program_dir[PATH_MAX];
 };
 

@@ -18,8 +18,8 @@ static const char *const etc_names[] = {
     "ImageMagick-*",   "R",           "alternatives", "chromium.d",
     "crypto-policies", "fonts",       "groff",        "java*",
     "ld-musl-*",       "ld.so.cache", "localtime",    "manpath.config",
-    "mime.types",      "os-release",  "php",          "protocols",
-    "services",        "terminfo",    "texmf",
+    "matplotlibrc",    "mime.types",  "os-release",   "php",
+    "protocols",       "services",    "terminfo",     "texmf",
 };
 
 /* Their folders hold keys or passwords too. */

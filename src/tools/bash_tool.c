@@ -119,37 +119,6 @@ static hutch_status start_job(const struct invocation *invocation, const char *c
     return HUTCH_OK;
 }
 
-static void free_job(struct job **job) {
-    job_free(*job);
-}
-
-/* Output that does not fit shows its head and tail, and stays as a job for paging. */
-static void show_output(hutch_toolbox *toolbox, struct job **job, struct reply *reply) {
-    const struct spool *output = &(*job)->output;
-    uint64_t total = output->total, start = 0, tail = total - toolbox->page_size / 2;
-    reply->truncated = total > toolbox->page_size;
-    size_t head = spool_read(output, &start, reply->truncated ? toolbox->page_size / 2 : total,
-                             &reply->content);
-    reply_set_number(reply, "total_bytes", total);
-    if (reply->truncated) {
-        reply_remark(reply, "... %" PRIu64 " bytes left out ...", tail - head);
-        reply_add(reply, "\n", 1);
-        spool_read(output, &tail, toolbox->page_size / 2, &reply->content);
-    }
-    reply_take_outcome(reply, (*job)->result);
-    if (!reply->truncated)
-        return;
-    (*job)->read_to = head;
-    uint64_t id = jobs_keep(&toolbox->jobs, *job);
-    *job = NULL;
-    reply_set_number(reply, "job", id);
-    reply_remark(reply,
-                 "The output of %" PRIu64
-                 " bytes was truncated. The job tool pages through the rest: id %" PRIu64
-                 ", from offset %zu.",
-                 total, id, head);
-}
-
 static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     hutch_toolbox *toolbox = invocation->toolbox;
     struct reply *reply = invocation->reply;
@@ -163,7 +132,7 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     if (yyjson_is_true(yyjson_obj_get(invocation->parameters, "background")))
         return start_job(invocation, command, dir, err);
 
-    SCOPED(free_job) struct job *job = job_new(toolbox->sandbox);
+    SCOPED(job_drop) struct job *job = job_new(toolbox->sandbox);
     if (!job)
         return error_no_memory(err);
     char note[48];
@@ -178,7 +147,7 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     bool needs_longer =
         job->result->status == HUTCH_TIMEOUT && timeout < toolbox->sandbox->limits.timeout;
     bool had_leftovers = ((const struct result *)job->result)->exchange.report.leftovers;
-    show_output(toolbox, &job, reply);
+    toolbox_show_output(toolbox, &job, reply);
     take_ending_dir(toolbox, note, reply);
     if (needs_longer || had_leftovers)
         reply_remark(reply, "To let a command run on, %sset background to true.",

@@ -113,3 +113,29 @@ const struct tool job_tool = {
         },
     .run = run,
 };
+
+void toolbox_show_output(hutch_toolbox *toolbox, struct job **job, struct reply *reply) {
+    const struct spool *output = &(*job)->output;
+    uint64_t total = output->total, start = 0, tail = total - toolbox->page_size / 2;
+    reply->truncated = total > toolbox->page_size;
+    size_t head = spool_read(output, &start, reply->truncated ? toolbox->page_size / 2 : total,
+                             &reply->content);
+    reply_set_number(reply, "total_bytes", total);
+    if (reply->truncated) {
+        reply_remark(reply, "... %" PRIu64 " bytes left out ...", tail - head);
+        reply_add(reply, "\n", 1);
+        spool_read(output, &tail, toolbox->page_size / 2, &reply->content);
+    }
+    reply_take_outcome(reply, (*job)->result);
+    if (!reply->truncated)
+        return;
+    (*job)->read_to = head;
+    uint64_t id = jobs_keep(&toolbox->jobs, *job);
+    *job = NULL;
+    reply_set_number(reply, "job", id);
+    reply_remark(reply,
+                 "The output of %" PRIu64
+                 " bytes was truncated. The job tool pages through the rest: id %" PRIu64
+                 ", from offset %zu.",
+                 total, id, head);
+}

@@ -39,6 +39,9 @@ size_t jobs_count_running(struct jobs *jobs);
 
 struct job *job_new(hutch_sandbox *sandbox);
 void job_free(struct job *job);
+static inline void job_drop(struct job **job) {
+    job_free(*job);
+}
 /* Runs `call` with its output going to the job, and waits for it. */
 void job_run(struct job *job, hutch_call *call);
 /* Takes `job`, which has ended, and returns its id. */

@@ -96,6 +96,8 @@ void reply_take_outcome(struct reply *reply, const hutch_result *result) {
         .denial_count = denials.count,
         .notices = notices.at,
         .notice_count = notices.count,
+        .step = result->step,
+        .state = result->state,
     };
 }
 
@@ -118,6 +120,7 @@ bool reply_seal(struct reply *reply) {
         !yyjson_mut_obj_add_val(document, root, "metadata", reply->metadata) ||
         !result_json_add_status(document, root, &reply->outcome) ||
         !yyjson_mut_obj_add_bool(document, root, "truncated", reply->truncated) ||
+        !result_json_add_step(document, root, &reply->outcome) ||
         !result_json_add_explanations(document, root, &reply->outcome))
         return false;
     const char *problem, *json = json_write_built(&reply->arena, root);

@@ -11,7 +11,6 @@
 #include "tools/manifest.h"
 #include "tools/schema.h"
 
-#define USUAL_TIMEOUT (60 * SECOND)
 /* A model's context is small, so a reply shows less than max_output unless that was lowered. */
 #define USUAL_PAGE_SIZE (32 * KIBIBYTE)
 
@@ -58,6 +57,7 @@ static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hut
     add_native_tool(toolbox, bash_tool);
     if (toolbox->wasm_shell.path && toolbox->tools.count)
         toolbox->tools.at->shown.description = wasm_shell_description;
+    add_native_tool(toolbox, exec_tool);
     add_native_tool(toolbox, job_tool);
     add_native_tool(toolbox, skill_tool);
     TRY(manifests_load(toolbox, policy, err));

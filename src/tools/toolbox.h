@@ -50,10 +50,13 @@ struct hutch_toolbox {
     char shell_dir[PATH_MAX]; /* Where the next command starts. */
 };
 
-extern const struct tool bash_tool, job_tool, skill_tool;
+extern const struct tool bash_tool, exec_tool, job_tool, skill_tool;
 extern const char wasm_shell_description[];
 tool_fn run_wasm_tool;
 
 /* How long a call may run that asks for `seconds`, which may be NULL. */
 uint64_t toolbox_timeout(const hutch_toolbox *toolbox, yyjson_val *seconds);
+/* Adds the output and outcome of `*job`, which has ended. Output that does not fit shows its head
+ * and tail, and the job is then taken, for paging. */
+void toolbox_show_output(hutch_toolbox *toolbox, struct job **job, struct reply *reply);
 const char *toolbox_describe_policy(hutch_toolbox *toolbox);

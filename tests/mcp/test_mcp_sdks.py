@@ -20,6 +20,7 @@ DRIVERS = {
 CALLS = [
     ("bash", {"command": "echo $((6 * 7))", "background": True}, "job 1"),
     ("job", {"id": 1, "action": "wait"}, "42"),
+    ("exec", {"language": "python", "code": "print(6 * 7)"}, "42"),
     ("skill", {"skill": "list"}, "code-review"),
     ("write", {"file_path": "notes.txt", "content": "grüne Wiese\n"}, "notes.txt"),
     ("edit", {"file_path": "notes.txt", "old_string": "Wiese", "new_string": "Aue"}, "Aue"),

@@ -19,6 +19,8 @@
 #include "jail/init/runner.h"
 #include "jail/init/watch.h"
 
+#define INTERRUPT_GRACE (500 * MILLISECOND)
+
 enum { MAX_IDLE_RUNNERS = 16, MAX_NOTES_SIZE = 512 << 10 };
 
 struct runners runners;
@@ -89,18 +91,32 @@ void runner_end(struct runner *runner, hutch_outcome outcome, int code) {
     if (runner->ending)
         return;
     runner->ending = true;
-    runner->fate = (struct call_report){.outcome = outcome, .code = (uint64_t)code};
+    runner->fate = (struct call_report){
+        .outcome = outcome, .code = (uint64_t)code, .residence = RESIDENT_GONE};
     if (runner->pid && runner_is_busy(runner))
         watch_kill_tree(runner);
     if (runner->pid)
         kill(runner->pid, SIGKILL);
 }
 
+void runner_interrupt(struct runner *runner, hutch_outcome outcome) {
+    struct call *call = &runner->call;
+    uint64_t signal_number = SIGINT;
+    if (call->interrupted_for)
+        return;
+    if (!runner->spec.resident.keeps_state ||
+        !message_send(runner->socket, MESSAGE_SIGNAL, &signal_number, sizeof signal_number, NULL,
+                      0))
+        runner_end(runner, outcome, 0);
+    call->interrupted_for = outcome;
+    call->deadline = clock_now() + INTERRUPT_GRACE;
+}
+
 bool runners_end_idle(void) {
     bool any = false;
     for (size_t i = 0; i < runners.count; i++) {
-        if (!runner_is_busy(runners.at[i])) {
-            any |= !runners.at[i]->ending;
+        if (runner_is_spare(runners.at[i])) {
+            any = true;
             runner_end(runners.at[i], HUTCH_CANCELLED, 0);
         }
     }
@@ -112,7 +128,7 @@ static void trim_idle_runners(void) {
     size_t idle = 0;
     for (size_t i = 0; i < runners.count; i++) {
         struct runner *runner = runners.at[i];
-        if (runner_is_busy(runner) || runner->ending)
+        if (!runner_is_spare(runner))
             continue;
         idle++;
         if (!oldest || runner->last_used < oldest->last_used)
@@ -134,6 +150,8 @@ static void send_report(int reply, const struct call_report *report, const struc
 static void finish_call(struct runner *runner, struct call_report report) {
     struct call *call = &runner->call;
     catch_up(true);
+    if (call->interrupted_for)
+        report.outcome = call->interrupted_for;
     watch_judge_call(runner, &report);
     report.gate_requests = call->gate_requests;
     report.loopback_port = call->loopback_port;
@@ -291,7 +309,7 @@ static void hear_caller(struct runner *runner) {
     struct reader from = message_reader(&from_supervisor);
     uint64_t signal_number = reader_number(&from);
     if (runner->call.abandoned || from_supervisor.type != MESSAGE_SIGNAL)
-        runner_end(runner, HUTCH_CANCELLED, 0);
+        runner_interrupt(runner, HUTCH_CANCELLED);
     else if (runner->spec.kind == RUNNER_NATIVE)
         message_send(runner->socket, MESSAGE_SIGNAL, &signal_number, sizeof signal_number, NULL, 0);
     else if (signal_number != SIGSTOP && signal_number != SIGCONT) /* Wasm has no handlers. */
@@ -359,6 +377,8 @@ static uint64_t keep_time(void) {
         struct runner *runner = runners.at[i];
         if (!runner_is_busy(runner) || runner->ending)
             continue;
+        if (runner->call.deadline <= now)
+            runner_interrupt(runner, HUTCH_TIMEOUT);
         if (runner->call.deadline <= now)
             runner_end(runner, HUTCH_TIMEOUT, 0);
         else if (runner->call.deadline < next)

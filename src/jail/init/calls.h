@@ -10,6 +10,7 @@ struct call {
     int reply;      /* The supervisor's socket for this call, or -1 if the runner is idle. */
     bool abandoned; /* The supervisor has closed it. */
     uint64_t id, deadline, cpu_limit;
+    hutch_outcome interrupted_for;         /* HUTCH_EXITED if it has not been. */
     uint64_t gate_requests, loopback_port; /* For its report. */
     uint64_t cpu_time, peak_memory;        /* As the watch last saw them. */
     uint64_t cpu_time_seen;                /* Summed over processes while they lived. */
@@ -39,10 +40,16 @@ static inline bool runner_is_busy(const struct runner *runner) {
     return runner->call.reply >= 0;
 }
 
+static inline bool runner_is_spare(const struct runner *runner) {
+    return !runner_is_busy(runner) && !runner->ending && !runner->spec.resident.keeps_state;
+}
+
 struct runner *runner_find(pid_t pid);
 /* Kills a runner. Its call, if any, is reported with `outcome` when its whole tree has gone. */
 void runner_end(struct runner *runner, hutch_outcome outcome, int code);
-/* Returns whether there were any. */
+/* Likewise, but a resident that keeps state first gets SIGINT, and a moment to end the call. */
+void runner_interrupt(struct runner *runner, hutch_outcome outcome);
+/* Spares those that keep state. Returns whether there were any others. */
 bool runners_end_idle(void);
 void call_note(struct runner *runner, enum note_kind kind, const char *text);
 void call_note_once(struct runner *runner, enum note_kind kind);

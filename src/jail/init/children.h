@@ -6,6 +6,14 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "base/arena.h"
+
+typedef LIST(pid_t) pid_list;
+
+/* Adds the children of all its threads, dead ones too. */
+void children_list(pid_t parent, struct arena *arena, pid_list *into);
+bool children_is_alive(pid_t child);
+
 /* Kills each living child, and its process group, unless `spare` (if given) says otherwise.
  * Returns how many were living. Reaps none. */
 size_t children_kill(bool (*spare)(pid_t child));

@@ -18,12 +18,10 @@
 #include "jail/landlock.h"
 #include "jail/request.h"
 
-/* The far end of `cmd > >(tee log)` is still writing when the shell exits. */
-#define LEFTOVER_GRACE (100 * MILLISECOND)
-
 struct spawn {
     const struct request *request;
     const int *fds;
+    int channel;
     const char **shell_argv;
     const char *failed_step; /* NULL if the exec itself failed. */
     int failure;
@@ -43,6 +41,9 @@ static const char *prepare(const struct spawn *spawn) {
         return "enter the work dir";
     if (!landlock_enter(init.divider))
         return "enter Landlock";
+    if (spawn->channel >= 0 &&
+        (dup2(spawn->channel, RESIDENT_CHANNEL) < 0 || fcntl(RESIDENT_CHANNEL, F_SETFD, 0) < 0))
+        return "pass on a socket";
     scheduler_set_slice(0);
     sigset_t none;
     sigemptyset(&none);
@@ -84,11 +85,11 @@ static const char **argv_for_shell(const struct request *request, struct arena *
     return argv;
 }
 
-/* Returns the guest's id, or -1 with the reason in `report`. */
-static pid_t spawn_guest(const struct message *call, struct call_report *report) {
+pid_t native_spawn(const struct message *call, const int *streams, int channel,
+                   struct call_report *report) {
     SCRATCH_ARENA(arena);
     struct request request;
-    struct spawn spawn = {.request = &request, .fds = call->fds};
+    struct spawn spawn = {.request = &request, .fds = streams, .channel = channel};
     pid_t guest = -1;
     if (request_decode(call, &arena, &request)) {
         static alignas(16) char stack[16 << 10];
@@ -106,8 +107,12 @@ static pid_t spawn_guest(const struct message *call, struct call_report *report)
     return -1;
 }
 
-/* Returns false once no child is left. Sets `*guest` to -1 when that one has ended. */
-static bool reap(pid_t *guest, struct call_report *report, uint64_t *count) {
+void native_take_status(int status, struct call_report *report) {
+    report->outcome = WIFEXITED(status) ? HUTCH_EXITED : HUTCH_SIGNALED;
+    report->code = (uint64_t)(WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+}
+
+bool native_reap(pid_t *guest, struct call_report *report, uint64_t *count) {
     int status;
     struct rusage usage;
     pid_t child;
@@ -121,30 +126,39 @@ static bool reap(pid_t *guest, struct call_report *report, uint64_t *count) {
         if (WIFSTOPPED(status))
             kill(child, SIGKILL);
         else if (child == *guest) {
-            report->outcome = WIFEXITED(status) ? HUTCH_EXITED : HUTCH_SIGNALED;
-            report->code = (uint64_t)(WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+            native_take_status(status, report);
             *guest = -1;
         }
     }
     return child == 0;
 }
 
-/* Waits for a child to end, passing signals on to `guest` meanwhile. */
-static void wait_a_while(pid_t guest, uint64_t longest, struct message *scratch) {
-    struct pollfd events[] = {{child_signals, POLLIN, 0}, {PARENT_SOCKET, POLLIN, 0}};
-    struct timespec timeout = timespec_of(longest);
-    if (ppoll(events, COUNT(events), longest == NEVER ? NULL : &timeout, NULL) <= 0)
-        return;
+void native_fill_events(struct pollfd events[NATIVE_EVENTS]) {
+    events[NATIVE_CHILDREN] = (struct pollfd){child_signals, POLLIN, 0};
+    events[NATIVE_INIT] = (struct pollfd){PARENT_SOCKET, POLLIN, 0};
+}
+
+void native_take_events(const struct pollfd events[NATIVE_EVENTS], pid_t guest,
+                        struct message *into) {
     struct signalfd_siginfo info;
-    if (events[0].revents && read(child_signals, &info, sizeof info) < 0 && errno != EAGAIN)
+    if (events[NATIVE_CHILDREN].revents && read(child_signals, &info, sizeof info) < 0 &&
+        errno != EAGAIN)
         _exit(1);
-    if (!events[1].revents)
+    if (!events[NATIVE_INIT].revents)
         return;
-    if (!message_receive(PARENT_SOCKET, scratch))
+    if (!message_receive(PARENT_SOCKET, into))
         _exit(1);
-    struct reader from = message_reader(scratch);
-    if (scratch->type == MESSAGE_SIGNAL && guest > 0)
+    struct reader from = message_reader(into);
+    if (into->type == MESSAGE_SIGNAL && guest > 0)
         kill(-guest, (int)reader_number(&from));
+}
+
+void native_wait(pid_t guest, uint64_t longest, struct message *into) {
+    struct pollfd events[NATIVE_EVENTS];
+    native_fill_events(events);
+    struct timespec timeout = timespec_of(longest);
+    if (ppoll(events, COUNT(events), longest == NEVER ? NULL : &timeout, NULL) > 0)
+        native_take_events(events, guest, into);
 }
 
 /* The dead are reaped last: while they hold their ids, a fork bomb cannot grow back. */
@@ -152,17 +166,17 @@ static void end_leftovers(struct call_report *report, struct message *scratch) {
     pid_t none = -1;
     uint64_t deadline = clock_now() + LEFTOVER_GRACE;
     for (uint64_t left; (left = clock_left(clock_now(), deadline));) {
-        wait_a_while(none, left, scratch);
-        if (!reap(&none, report, NULL))
+        native_wait(none, left, scratch);
+        if (!native_reap(&none, report, NULL))
             return;
     }
     do {
         while (children_kill(NULL))
-            wait_a_while(none, 5 * MILLISECOND, scratch);
-    } while (reap(&none, report, &report->leftovers));
+            native_wait(none, 5 * MILLISECOND, scratch);
+    } while (native_reap(&none, report, &report->leftovers));
 }
 
-static uint64_t cpu_time_of_children(void) {
+uint64_t native_reaped_time(void) {
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
     return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
@@ -171,27 +185,33 @@ static uint64_t cpu_time_of_children(void) {
 
 static void serve_call(struct message *message) {
     struct call_report report = {0};
-    pid_t guest = spawn_guest(message, &report);
+    pid_t guest = native_spawn(message, message->fds, -1, &report);
     message_clear(message);
     bool has_children;
     do {
         if (guest > 0)
-            wait_a_while(guest, NEVER, message);
-        has_children = reap(&guest, &report, NULL);
+            native_wait(guest, NEVER, message);
+        has_children = native_reap(&guest, &report, NULL);
     } while (guest > 0 && has_children);
     if (has_children)
         end_leftovers(&report, message);
-    report.cpu_time = cpu_time_of_children();
+    report.cpu_time = native_reaped_time();
     runner_send_report(&report);
 }
 
-void native_serve(void) {
+void native_begin(void) {
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
     child_signals = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (child_signals < 0)
+        _exit(1);
+}
+
+void native_serve(void) {
+    native_begin();
     SCOPED(message_free) struct message message = message_new(MESSAGE_MAX_SIZE);
-    while (child_signals >= 0 && message_receive(PARENT_SOCKET, &message))
+    while (message_receive(PARENT_SOCKET, &message))
         if (message.type == MESSAGE_CALL)
             serve_call(&message);
 }

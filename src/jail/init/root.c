@@ -34,6 +34,7 @@ static const struct {
     {"proc", 0555, LANDLOCK_LIST},
     {"tmp", 01777, LANDLOCK_WRITE},
     {&PRIVATE_HOME[1], 0700, LANDLOCK_WRITE},
+    {&CODE_DIR[1], 0755, LANDLOCK_READ},
 };
 
 static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom",

@@ -14,6 +14,7 @@
 #include "jail/init/init.h"
 #include "jail/init/native.h"
 #include "jail/init/privileges.h"
+#include "jail/init/resident.h"
 #include "jail/init/session.h"
 #include "jail/landlock.h"
 #include "jail/request.h"
@@ -110,6 +111,9 @@ void runner_main(const struct runner_spec *spec, int socket) {
     require(privileges_drop(spec, &listener), "load the seccomp filter");
     require(message_send(PARENT_SOCKET, MESSAGE_LISTENER, NULL, 0, &listener, 1), "reach init");
     drop_fd(&listener);
-    native_serve();
+    if (spec->resident.id)
+        resident_serve(&spec->resident);
+    else
+        native_serve();
     _exit(0);
 }

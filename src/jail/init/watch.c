@@ -206,8 +206,8 @@ static void relieve_memory(uint64_t stored) {
     struct runner *victim = greediest(false);
     uint64_t idle = 0;
     FOR_EACH (process, census) {
-        const struct runner *runner = runner_find(process->pid);
-        idle += runner && !runner_is_busy(runner) && !runner->ending ? process->own_memory : 0;
+        const struct runner *runner = runner_find(process->top);
+        idle += runner && runner_is_spare(runner) ? process->own_memory : 0;
     }
     if (idle)
         runners_end_idle();
@@ -292,7 +292,7 @@ static void sample(void) {
             continue;
         count_cpu_time(runner, tally_of(runner));
         if (runner->call.cpu_time >= runner->call.cpu_limit)
-            runner_end(runner, HUTCH_CPU, 0);
+            runner_interrupt(runner, HUTCH_CPU);
     }
     if (samples_memory())
         check_memory();
@@ -324,6 +324,9 @@ void watch_begin_call(struct runner *runner) {
     if (runner->call.cpu_limit != UINT64_MAX && runner->spec.kind != RUNNER_NATIVE &&
         process_read_times(&worker))
         runner->cpu_before = MIN(runner->cpu_before, worker.own_time);
+    /* What a resident has used so far belongs to earlier calls. */
+    if (runner->call.cpu_limit != UINT64_MAX && runner->spec.resident.id)
+        take_census(true);
     uint64_t soonest = clock_now() + pause_before_next_sample();
     watch.next_sample = MIN(watch.next_sample, soonest);
 }

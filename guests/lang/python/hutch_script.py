@@ -1,0 +1,83 @@
+"""Runs a snippet as `python3 script.py` would, with the current directory to import from."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+# The module that is running now must outlive its name.
+launcher = sys.modules["__main__"]
+
+
+def forget_shims() -> None:
+    """Takes the shims' folder off the path, and their names out of the modules."""
+    shims = os.path.dirname(__file__)
+    sys.path[:] = [folder for folder in sys.path if folder != shims]
+    for name in [name for name in sys.modules if name.startswith("hutch_")]:
+        del sys.modules[name]
+
+
+def become_main(path: "str | None") -> "ModuleType":
+    main = type(sys)("__main__")
+    vars(main).update(__builtins__=sys.modules["builtins"], __annotations__={})
+    if path:
+        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
+        vars(main).update(__file__=path, __cached__=None, __loader__=loader)
+    sys.modules["__main__"] = main
+    sys.path.insert(0, os.getcwd())
+    return main
+
+
+def without_shims(error: BaseException) -> BaseException:
+    frames = error.__traceback__
+    shims = os.path.dirname(__file__)
+    while frames and frames.tb_frame.f_code.co_filename.startswith(shims):
+        frames = frames.tb_next
+    return error.with_traceback(frames)
+
+
+def exit_code_of(request: SystemExit) -> int:
+    if request.code is None or isinstance(request.code, int):
+        return (request.code or 0) & 0xFF
+    print(request.code, file=sys.stderr)
+    return 1
+
+
+def flush_streams() -> bool:
+    """Returns whether all could be written."""
+    try:
+        for stream in (sys.stdout, sys.stderr):
+            if stream and not stream.closed:
+                stream.flush()
+    except Exception:
+        return False
+    return True
+
+
+def run_script(path: str, arguments: "list[str]") -> int:
+    """Returns the exit code."""
+    sys.argv = [path, *arguments]
+    main = become_main(path)
+    try:
+        file = os.open(path, os.O_RDONLY)
+        source = os.read(file, os.fstat(file).st_size)
+        os.close(file)
+        exec(compile(source, path, "exec", dont_inherit=True), vars(main))
+    except SystemExit as request:
+        return exit_code_of(request)
+    except BaseException as error:
+        flush_streams()
+        sys.excepthook(type(error), without_shims(error), error.__traceback__)
+        if type(error) is not KeyboardInterrupt:
+            return 1
+        # Only if this one escapes does the interpreter end by the signal.
+        sys.excepthook = lambda *_: None
+        raise
+    return 0
+
+
+if __name__ == "__main__":
+    forget_shims()
+    sys.exit(run_script(sys.argv[1], sys.argv[2:]))

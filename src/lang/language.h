@@ -1,0 +1,44 @@
+/* The languages that snippets are written in. Does no I/O. */
+#pragma once
+
+#include "base/arena.h"
+
+enum { MAX_COMMAND_WORDS = 12 };
+
+/* A command line with blanks, at most one in a word:
+ *   {0}, {1}            the programs of `toolchains`
+ *   {shims}             the folder of the sandbox that holds the folders of guests/lang
+ *   {source}, {output}  the snippet's file, and the program that is compiled from it
+ *   {here}              the current directory
+ *   {options}           `defaults` and the snippet's compile_args; {preload}, the policy's list */
+typedef const char *const command_form[MAX_COMMAND_WORDS];
+
+/* Those of its commands that are empty, it does not have. */
+struct language {
+    const char *name, *alias, *extension;
+    const char *toolchains[2];
+    const char *shims[2];
+    command_form compile, run;
+    /* Each is left out if one of compile_args starts with its key. */
+    struct {
+        const char *key, *option;
+    } defaults[1];
+    /* These three are residents: they stay in the sandbox, and get one errand for each call. */
+    command_form transpiler, fork_server, keeper;
+    bool takes_streams;    /* Its residents can receive descriptors. */
+    bool wants_bare_lines; /* It would take a byte-order mark or a CR for part of a word. */
+};
+
+struct blanks {
+    const char *programs[2], *shims, *source, *output, *here;
+    const char *const *compile_args;
+    text_list preload;
+};
+
+/* Returns NULL past the last. */
+const struct language *language_at(size_t index);
+size_t language_index(const struct language *language);
+/* Returns NULL if there is none of that name. */
+const struct language *language_named(const char *name);
+text_list language_command(const struct language *language, command_form form,
+                           const struct blanks *blanks, struct arena *arena);
