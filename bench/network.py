@@ -65,8 +65,7 @@ def sandbox_runtime(argv: list[str]) -> list[str]:
 
 
 def list_cases() -> list[Case]:
-    curl = ["/usr/bin/curl", "--fail", "--silent", "--show-error", "--cacert", "site.pem"]
-    curl += ["--output", "/dev/null"]
+    curl = ["/usr/bin/curl", "--fail", "--silent", "--show-error", "--output", "/dev/null"]
     cases = []
     for scheme in ("https", "http"):
         site, label = f"{scheme}://a.test", scheme.upper()
@@ -79,6 +78,11 @@ def list_cases() -> list[Case]:
             direct(f"1,000 connections by `curl`, {label}", site, many, 2, 10),
             direct(f"1 GiB by `curl`, {label}", site, [*curl, f"{site}/large"], 2, 7),
         ]
+    keyed = [*curl, "--header", "X-Key: hutch-secret-KEY-placeholder"]
+    keyed.append("https://a.test/page?[1-1000]")
+    with_secret = ["process", HUTCH, "run", "--secret", "KEY@a.test", "--", *keyed]
+    name = "1,000 HTTPS requests on one connection, with a secret"
+    cases.append(Case(name, with_secret, "no sandbox", ["process", *keyed], 2.5, 20))
     bare = [shutil.copy(ROOT / "build/tools/connections", os.getcwd()), "a.test"]
     return [
         *cases,
@@ -89,6 +93,7 @@ def list_cases() -> list[Case]:
 
 def main(only: str = "") -> None:
     subprocess.run(["sh", "-ec", SET_UP], check=True)
+    os.environ |= {"KEY": "dummy-key", "CURL_CA_BUNDLE": os.path.abspath("site.pem")}
     Path("nginx.conf").write_text(NGINX)
     command = [str(DEPS / "nginx/usr/sbin/nginx"), "-e", "stderr", "-p", ".", "-c", "nginx.conf"]
     with subprocess.Popen(command) as server:

@@ -245,16 +245,19 @@ print(server.recv(9))
     assert hutch.python(code, *allow("ws://a.test")).stdout == "b'\\x81\\x02hi'\n"
 
 
-def test_a_blocked_url_holds_in_plain_http_and_closes_native_tls(hutch, net):
-    plain, secure = net.http("a.test"), net.https("a.test")
-    flags = [*allow("http://a.test", "a.test"), "--block-url", "https://a.test/admin"]
-    assert hutch.ok(f"{CURL} http://a.test/administer", *flags) == "hello from a.test/administer\n"
-    blocked = hutch.sh(f"{CURL} http://a.test/admin/x", *flags)
+@pytest.mark.parametrize(("scheme", "port"), [("http", 80), ("https", 443)])
+def test_a_blocked_url_holds(hutch, net, scheme, port):
+    site = getattr(net, scheme)("a.test")
+    flags = [*allow(f"tcp://*.test:{port}"), "--block-url", "https://a.test/admin"]
+    beside = hutch.ok(f"{CURL} {scheme}://a.test/administer", *flags)
+    assert beside == "hello from a.test/administer\n"
+    blocked = hutch.sh(f"{CURL} -H Host:b.test {scheme}://a.test/admin/x", *flags)
     assert "block_urls has https://a.test/admin" in blocked.stdout
-    assert [(d.target, d.remedy) for d in blocked.denials] == [("http://a.test:80/admin/x", "")]
-    unseen = hutch.sh(f"{CURL} https://a.test/other", *flags)
-    assert "only in plain HTTP" in unseen.denials[0].reason
-    assert (len(plain.requests), secure.connections) == (1, 0)
+    assert [(d.target, d.remedy) for d in blocked.denials] == [
+        (f"{scheme}://a.test:{port}/admin/x", "")
+    ]
+    assert talk(hutch, "a.test", port, "unknown protocol", *flags).denials
+    assert len(site.requests) == 1
 
 
 @pytest.mark.parametrize("host", ["A.TEST", "a.test.", "user:pass@a.test", "%61.test"])
@@ -436,7 +439,7 @@ def test_a_policy_file_takes_the_network_keys(hutch, net):
         ("--allow-host a.test tcp://a.test:22", 1, "add --allow-host tcp://a.test:22"),
         (f"--allow-host https://* https://{OWN_ADDRESS}", 1, "the wildcard https://* reaches"),
         ("--allow-host a.test --block-url a.test/x https://a.test/x/y", 1, "block_urls has a.test"),
-        ("--allow-host a.test --block-url a.test/x https://a.test/y", 0, "native programs are"),
+        ("--secret KEY@a.test --block-url a.test/x https://a.test/y", 0, "has a.test"),
         (f"https://me:{SECRET}@a.test:0", 125, "a port is a number"),
     ],
 )

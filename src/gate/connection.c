@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "gate/client_hello.h"
 #include "gate/datagrams.h"
+#include "gate/inspect.h"
 #include "gate/ledger.h"
 #include "gate/plain_http.h"
 #include "gate/relay.h"
@@ -19,6 +20,7 @@ struct connection {
     struct route route;
     struct server server;
     struct relay relay;
+    struct host site; /* That the server is asked for by TLS, or else the one that was dialled. */
 };
 
 enum speaker { NOBODY, GUEST, SERVER };
@@ -32,13 +34,14 @@ void connection_answer(const struct gate_request *request, int error) {
 /* Adds what the guest sends next to the opening. */
 static enum speaker hear_more(struct relay *relay) {
     struct buffer *opening = &relay->opening;
-    struct pollfd events[] = {
-        {relay->guest, POLLIN, 0}, {relay->server, POLLIN, 0}, {gate.closing, POLLIN, 0}};
+    struct pollfd events[] = {{relay->guest.socket, POLLIN, 0},
+                              {relay->server.socket, POLLIN, 0},
+                              {gate.closing, POLLIN, 0}};
     if (!buffer_reserve(opening, OPENING_READ) || poll(events, COUNT(events), IDLE_MS) <= 0)
         return NOBODY;
     if (!events[0].revents)
         return events[1].revents ? SERVER : NOBODY;
-    ssize_t got = recv(relay->guest, opening->data + opening->length, OPENING_READ, 0);
+    ssize_t got = recv(relay->guest.socket, opening->data + opening->length, OPENING_READ, 0);
     opening->length += got > 0 ? (size_t)got : 0;
     return got > 0 ? GUEST : NOBODY;
 }
@@ -62,9 +65,16 @@ static bool refuse(struct connection *connection, enum protocol spoken, const ch
 }
 
 static bool admit_other(struct connection *connection) {
-    return (allows(connection, PROTOCOL_OTHER) && !connection->server.proxy_headers) ||
+    return (allows(connection, PROTOCOL_OTHER) && !connection->server.proxy_headers &&
+            !rules_inspect(&connection->route.target)) ||
            refuse(connection, PROTOCOL_OTHER,
-                  "it speaks neither HTTP nor TLS, as its rule demands");
+                  "it speaks neither HTTP nor TLS, as the rules demand here");
+}
+
+static bool check_requests(struct connection *connection, enum protocol protocol) {
+    struct recipient recipient = {protocol, &connection->route, &connection->site};
+    connection->relay.http = plain_http_new(connection->passage, &connection->server, recipient);
+    return connection->relay.http;
 }
 
 static bool admit_tls(struct connection *connection) {
@@ -78,13 +88,23 @@ static bool admit_tls(struct connection *connection) {
            HELLO_INCOMPLETE)
         if (hear_more(relay) != GUEST)
             return false;
-    if (hello == HELLO_NAMED)
-        return route_admits(connection->passage, &connection->route, PROTOCOL_TLS, &name, NULL);
     if (hello == HELLO_MALFORMED)
         return admit_other(connection);
-    return !*dialled->name || allows(connection, PROTOCOL_OTHER) ||
-           refuse(connection, PROTOCOL_OTHER,
-                  "its TLS handshake names no server, so it could reach any site at that address");
+    if (hello == HELLO_NAMED) {
+        connection->site = name;
+        if (!route_admits(connection->passage, &connection->route, PROTOCOL_TLS, &name, NULL))
+            return false;
+    } else if (*dialled->name && !allows(connection, PROTOCOL_OTHER)) {
+        return refuse(
+            connection, PROTOCOL_OTHER,
+            "its TLS handshake names no server, so it could reach any site at that address");
+    }
+    uint16_t port = connection->route.target.port;
+    if (!rules_inspect(&(struct target){PROTOCOL_TLS, *dialled, port}) &&
+        !rules_inspect(&(struct target){PROTOCOL_TLS, connection->site, port}))
+        return true;
+    return inspect_begin(connection->passage, relay, &connection->site) &&
+           check_requests(connection, PROTOCOL_TLS);
 }
 
 /* Web servers say 408, or nothing, when they tire of an idle connection. */
@@ -98,8 +118,8 @@ static bool admit(struct connection *connection) {
     static const char access_denied[] = {0x15, 3, 3, 0, 2, 2, 49}; /* A fatal TLS alert. */
     struct relay *relay = &connection->relay;
     enum speaker speaker = hear_more(relay);
-    if (speaker == NOBODY || (speaker == SERVER && has_given_up(relay->server))) {
-        relay_say_farewell(relay->guest, "", 0);
+    if (speaker == NOBODY || (speaker == SERVER && has_given_up(relay->server.socket))) {
+        link_say_farewell(&relay->guest, "", 0);
         return false;
     }
     if (speaker == SERVER)
@@ -107,29 +127,28 @@ static bool admit(struct connection *connection) {
     if (*relay->opening.data == TLS_HANDSHAKE) {
         bool admitted = admit_tls(connection);
         if (!admitted)
-            relay_say_farewell(relay->guest, access_denied, sizeof access_denied);
+            link_say_farewell(&(struct link){relay->guest.socket}, access_denied,
+                              sizeof access_denied);
         return admitted;
     }
     if (!plain_http_could_begin(relay->opening.data, relay->opening.length))
         return admit_other(connection);
     if (!allows(connection, PROTOCOL_HTTP))
         return refuse(connection, PROTOCOL_HTTP, "it speaks plain HTTP, where only TLS is allowed");
-    relay->http = plain_http_new(connection->passage, &connection->route, &connection->server);
-    return relay->http;
+    return check_requests(connection, PROTOCOL_HTTP);
 }
 
 static void carry(struct connection *connection, struct arena *arena) {
     struct relay *relay = &connection->relay;
     const struct route *route = &connection->route;
-    bool is_free = allows(connection, PROTOCOL_OTHER) && !rules_block_urls() &&
+    bool is_free = allows(connection, PROTOCOL_OTHER) && !rules_inspect_any() &&
                    !connection->server.proxy_headers;
     if (is_free || admit(connection)) {
         if (!relay->http)
             ledger_mark_judged(connection->passage);
         relay_run(relay);
     }
-    plain_http_free(relay->http);
-    buffer_free(&relay->opening);
+    relay_free(relay);
     audit_connection(&gate.audit, connection->passage->call, target_format(arena, &route->target),
                      route->addresses.count ? address_format(route->addresses.at).text : NULL,
                      relay->sent, relay->received);
@@ -163,6 +182,7 @@ void connection_serve(struct passage *passage, const struct gate_request *reques
         datagrams_relay(passage, &connection.route, guest);
         return;
     }
-    connection.relay = (struct relay){guest, server, {.limit = MAX_OPENING}};
+    connection.relay = (struct relay){{guest}, {server}, {.limit = MAX_OPENING}};
+    connection.site = request->target.host;
     carry(&connection, &arena);
 }

@@ -1,7 +1,6 @@
 #include "gate/dial.h"
 
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <poll.h>
 #include <strings.h>
 
@@ -10,6 +9,7 @@
 #include "gate/ledger.h"
 #include "gate/libcurl.h"
 #include "gate/resolve.h"
+#include "gate/spelling.h"
 #include "policy/upstream.h"
 
 /* As in RFC 8305, the next address is tried while a slow one is still waited for. */
@@ -90,11 +90,7 @@ static int dial_any(address_list *addresses, uint16_t port, int guest, int *out)
 static const char *credentials_header(struct arena *arena, const char *user) {
     const char *plain = url_unescape(arena, user, strlen(user));
     plain = arena_format(arena, "%s%s", plain, strchr(user, ':') ? "" : ":");
-    unsigned char *encoded = arena_take(arena, strlen(plain) * 2 + 4);
-    if (!encoded)
-        return "";
-    EVP_EncodeBlock(encoded, (const unsigned char *)plain, (int)strlen(plain));
-    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", encoded);
+    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", spelling_base64(arena, plain));
 }
 
 static int dial_http_proxy(struct passage *passage, struct arena *arena, const char *proxy,

@@ -29,9 +29,7 @@ int libcurl_load(struct passage *passage) {
 }
 
 static bool set_trust(CURL *handle) {
-    const char *file = NULL, *folder = getenv(UPSTREAM_TRUST_DIR);
-    for (const char *const *name = upstream_trust_variables; !file && name[1]; name++)
-        file = getenv(*name);
+    const char *file = upstream_trust_file(environ), *folder = getenv(UPSTREAM_TRUST_DIR);
     /* A folder is searched by hash, while a bundle is parsed whole. */
     bool has_folder = folder || curl.version_info(CURLVERSION_NOW)->capath;
     return (!folder || !curl.easy_setopt(handle, CURLOPT_CAPATH, folder)) &&

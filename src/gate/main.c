@@ -6,13 +6,16 @@
 
 #include "base/message.h"
 #include "base/scope.h"
+#include "gate/authority.h"
 #include "gate/client_hello.h"
 #include "gate/confine.h"
 #include "gate/connection.h"
+#include "gate/inspect.h"
 #include "gate/ledger.h"
 #include "gate/pool.h"
 #include "gate/publish.h"
 #include "gate/rules.h"
+#include "gate/vault.h"
 #include "gate/web.h"
 
 struct gate gate;
@@ -33,6 +36,12 @@ static void settle(struct reader from, int reply) {
     message_send(reply, GATE_REMARKS, remarks.data, remarks.length, NULL, 0);
 }
 
+static void create_authority(int reply) {
+    SCOPED(buffer_free) struct buffer pem = {.limit = MAX_REMARKS_SIZE};
+    if (authority_create(&pem))
+        message_send(reply, GATE_AUTHORITY, pem.data, pem.length, NULL, 0);
+}
+
 static void serve_supervisor(struct source *source) {
     SCOPED(message_free) struct message message = message_new(MESSAGE_MAX_SIZE);
     if (!receive(source, &message))
@@ -42,6 +51,10 @@ static void serve_supervisor(struct source *source) {
     bool is_done = true;
     if (message.type == GATE_SETTLE) {
         settle(from, reply);
+        return;
+    }
+    if (message.type == GATE_AUTHORITY) {
+        create_authority(reply);
         return;
     }
     if (message.type == GATE_ALLOW) {
@@ -80,7 +93,7 @@ static void serve_jail(struct source *source) {
 }
 
 /* Returns false if this is not a start by a supervisor. */
-static bool take_start(bool *expects_tls) {
+static bool take_start(struct network_rules *rules) {
     SCOPED(message_free) struct message start = message_new(MESSAGE_MAX_SIZE);
     if (!message_receive(GATE_CONTROL_SOCKET, &start) || start.type != GATE_START)
         return false;
@@ -91,18 +104,19 @@ static bool take_start(bool *expects_tls) {
     settings.allowed_hosts = reader_list(&from, &arena);
     settings.blocked_networks = reader_list(&from, &arena);
     settings.blocked_urls = reader_list(&from, &arena);
+    settings.secrets = reader_list(&from, &arena);
     gate.jail = take_fd(&start.fds[GATE_JAIL_SOCKET]);
     gate.audit.fd = take_fd(&start.fds[GATE_AUDIT_LOG]);
-    rules_start(&settings);
-    host_rule_list rules = host_rules_parse(&arena, &settings.allowed_hosts);
-    FOR_EACH (rule, rules)
-        *expects_tls |= rule->protocols == PROTOCOL_TLS;
+    *rules = rules_start(&settings);
+    FOR_EACH (secret, rules->secrets)
+        if (!vault_add(secret, reader_text(&from)))
+            return false;
     return !from.failed && !arena.failed;
 }
 
 int main(void) {
-    bool expects_tls = false;
-    if (!take_start(&expects_tls)) {
+    struct network_rules rules;
+    if (!take_start(&rules)) {
         fputs("hutch-gate is a part of hutch, and is not run by hand\n", stderr);
         return 2;
     }
@@ -114,8 +128,11 @@ int main(void) {
     jail.fd = gate.jail;
     if (!confine_gate() || !pool_start() || !pool_add(&supervisor) || !pool_add(&jail))
         return 1;
-    if (expects_tls)
-        client_hello_prepare();
+    FOR_EACH (rule, rules.allowed)
+        if (rule->protocols == PROTOCOL_TLS)
+            client_hello_prepare();
+    if (network_inspects_some_tls(&rules))
+        inspect_prepare();
     for (;;)
         pause();
 }

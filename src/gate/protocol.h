@@ -5,10 +5,11 @@
 
 enum gate_message {
     /* From the supervisor. All but the first come with a socket for the reply. */
-    GATE_START,   /* The sandbox's id and three lists of rules; enum gate_fd */
-    GATE_ALLOW,   /* One more pattern */
-    GATE_PUBLISH, /* The port inside; the host's listeners */
-    GATE_SETTLE,  /* A call that has ended, and how many requests it made */
+    GATE_START, /* The sandbox's id, four lists of rules and the secrets' values; enum gate_fd */
+    GATE_AUTHORITY, /* Once, before any call; the reply is the authority's certificate */
+    GATE_ALLOW,     /* One more pattern */
+    GATE_PUBLISH,   /* The port inside; the host's listeners */
+    GATE_SETTLE,    /* A call that has ended, and how many requests it made */
     /* To the supervisor: after an enum gate_remark each, a denial's four texts or a notice. */
     GATE_REMARKS,
     /* From init, each with a struct gate_request. */

@@ -35,18 +35,14 @@ static int connect_inside(uint16_t port) {
     return -1;
 }
 
-static void reset_on_close(int socket, bool resets) {
-    setsockopt(socket, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = resets},
-               sizeof(struct linger));
-}
-
 static void serve_visitor(struct source *source) {
     uint16_t port = ((struct published *)source)->inside_port;
     SCOPED(drop_fd) int visitor = accept4(source->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     pool_resume(source);
     if (visitor < 0)
         return;
-    reset_on_close(visitor, true);
+    struct relay relay = {.server = {visitor}};
+    link_reset_on_close(&relay.server, true);
     SCRATCH_ARENA(arena);
     const char *target = arena_format(&arena, "port %u", port);
     if (pool_busy_count() > MAX_CONNECTIONS ||
@@ -55,9 +51,9 @@ static void serve_visitor(struct source *source) {
     SCOPED(drop_fd) int guest = connect_inside(port);
     if (guest < 0)
         return;
-    reset_on_close(visitor, false);
-    reset_on_close(guest, true);
-    struct relay relay = {guest, visitor};
+    relay.guest.socket = guest;
+    link_reset_on_close(&relay.server, false);
+    link_reset_on_close(&relay.guest, true);
     relay_run(&relay);
     audit_connection(&gate.audit, 0, target, NULL, relay.sent, relay.received);
 }

@@ -2,23 +2,24 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 
 #include "base/scope.h"
 #include "gate/gate.h"
 #include "gate/plain_http.h"
 
-enum { CHUNK_SIZE = 64 << 10, PIPE_SIZE = 1 << 20, MAX_PIPES = 16 };
+enum { CHUNK_SIZE = 64 << 10, MAX_PENDING = 512 << 10, PIPE_SIZE = 1 << 20, MAX_PIPES = 16 };
 enum { FLUSH_PATIENCE_MS = 2000, PROBE_AFTER_SECONDS = 30 };
 
 /* One direction. It reads only when all that it read before has been written. */
 struct flow {
-    int from, to;
+    const struct link *from, *to;
     struct buffer pending;
     size_t written; /* Of `pending`. */
     int pipe[2];    /* A flow in bulk moves pages through this, in place of copying them. */
     size_t piped;
-    bool has_ended;
+    bool source_has_ended, has_ended;
     bool is_broken; /* It ended because its source failed, or sent what cannot be passed on. */
     uint64_t *total;
 };
@@ -29,14 +30,16 @@ static void set_option(int socket, int level, int name, int value) {
     setsockopt(socket, level, name, &value, sizeof value);
 }
 
-static void end_in_order(int guest) {
-    setsockopt(guest, SOL_SOCKET, SO_LINGER, &(struct linger){0}, sizeof(struct linger));
+void relay_send_at_once(const struct relay *relay) {
+    set_option(relay->guest.socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(relay->server.socket, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-void relay_say_farewell(int guest, const void *data, size_t size) {
-    send(guest, data, size, MSG_NOSIGNAL);
-    end_in_order(guest);
-    shutdown(guest, SHUT_WR);
+void relay_free(struct relay *relay) {
+    plain_http_free(relay->http);
+    buffer_free(&relay->opening);
+    SSL_free(relay->guest.tls);
+    SSL_free(relay->server.tls);
 }
 
 static void free_flow(struct flow *flow) {
@@ -67,54 +70,64 @@ static size_t moved(struct flow *flow, ssize_t count) {
 static void write_held(struct flow *flow) {
     struct buffer *pending = &flow->pending;
     if (flow->piped) {
-        flow->piped -= moved(
-            flow, splice(flow->pipe[0], NULL, flow->to, NULL, flow->piped, SPLICE_F_NONBLOCK));
+        flow->piped -= moved(flow, splice(flow->pipe[0], NULL, flow->to->socket, NULL, flow->piped,
+                                          SPLICE_F_NONBLOCK));
     } else if (pending->length) {
-        flow->written += moved(flow, send(flow->to, pending->data + flow->written,
-                                          pending->length - flow->written, MSG_NOSIGNAL));
+        flow->written += moved(flow, link_send(flow->to, pending->data + flow->written,
+                                               pending->length - flow->written));
         if (flow->written == pending->length)
             flow->written = pending->length = 0;
     }
+    if (flow->source_has_ended && !flow->has_ended && !holds_bytes(flow)) {
+        flow->has_ended = true;
+        link_end_like(flow->to, flow->from);
+    }
 }
 
+/* No bytes mean that the source has ended. */
 static void pass_on(struct relay *relay, struct flow *flow, const char *data, size_t size) {
-    bool is_outbound = flow->from == relay->guest, is_fine = true;
+    bool is_outbound = flow->from == &relay->guest, is_fine = true;
     *flow->total += size;
+    flow->source_has_ended = !size;
     if (relay->http && is_outbound) {
         is_fine = plain_http_check_requests(relay->http, data, size, &flow->pending);
-        write_held(flow);
-    } else if (!relay->http || (is_fine = plain_http_follow_responses(relay->http, data, size))) {
-        size_t taken = moved(flow, send(flow->to, data, size, MSG_NOSIGNAL));
+    } else if (relay->http) {
+        is_fine = plain_http_check_responses(relay->http, data, size, &flow->pending);
+    } else if (size) {
+        size_t taken = moved(flow, link_send(flow->to, data, size));
         buffer_put(&flow->pending, data + taken, size - taken);
     }
+    if (!flow->pending.failed && (relay->http || !size))
+        write_held(flow);
     if (!is_fine || flow->pending.failed)
         flow->has_ended = flow->is_broken = true;
 }
 
 static void read_more(struct relay *relay, struct flow *flow) {
-    bool is_outbound = flow->from == relay->guest;
+    bool is_outbound = flow->from == &relay->guest;
     uint64_t unchecked =
         relay->http ? plain_http_unchecked_size(relay->http, is_outbound) : UINT64_MAX;
-    ssize_t got;
-    if (flow->pipe[0] >= 0 && unchecked >= CHUNK_SIZE) {
-        got = splice(flow->from, NULL, flow->pipe[1], NULL,
-                     unchecked < PIPE_SIZE ? unchecked : PIPE_SIZE, SPLICE_F_NONBLOCK);
-        *flow->total += flow->piped = moved(flow, got);
+    char chunk[CHUNK_SIZE];
+    bool in_bulk = flow->pipe[0] >= 0 && unchecked >= CHUNK_SIZE;
+    ssize_t got = in_bulk ? splice(flow->from->socket, NULL, flow->pipe[1], NULL,
+                                   unchecked < PIPE_SIZE ? unchecked : PIPE_SIZE, SPLICE_F_NONBLOCK)
+                          : link_receive(flow->from, chunk, sizeof chunk);
+    size_t size = moved(flow, got);
+    if (got < 0) {
+        flow->is_broken = flow->has_ended;
+        if (flow->is_broken && is_outbound)
+            link_end_like(flow->to, flow->from);
+    } else if (in_bulk && size) {
+        *flow->total += flow->piped = size;
         if (relay->http)
-            plain_http_skip(relay->http, is_outbound, flow->piped);
+            plain_http_skip(relay->http, is_outbound, size);
         write_held(flow);
     } else {
-        char chunk[CHUNK_SIZE];
-        got = recv(flow->from, chunk, sizeof chunk, 0);
-        if (moved(flow, got))
-            pass_on(relay, flow, chunk, (size_t)got);
-        if (flow->pipe[0] < 0 && got > CHUNK_SIZE / 2 && *flow->total > PIPE_SIZE / 4)
-            take_pipe(flow);
+        pass_on(relay, flow, chunk, size);
     }
-    flow->is_broken |= got < 0 && flow->has_ended;
-    flow->has_ended |= got == 0;
-    if (got == 0 || (got < 0 && flow->has_ended && is_outbound))
-        shutdown(flow->to, SHUT_WR);
+    /* A TLS record is smaller than this. */
+    if (flow->pipe[0] < 0 && size > CHUNK_SIZE / 2 && *flow->total > PIPE_SIZE / 4 && unchecked)
+        take_pipe(flow);
 }
 
 static short events_of(const struct flow *reading, const struct flow *writing) {
@@ -135,21 +148,21 @@ static void step(struct relay *relay, struct flow *flow, short from_events, shor
 static bool wait_and_step(struct relay *relay, struct flow *out, struct flow *in,
                           bool *is_closing) {
     struct pollfd events[] = {
-        {relay->guest, events_of(out, in), 0},
-        {relay->server, events_of(in, out), 0},
+        {relay->guest.socket, events_of(out, in), 0},
+        {relay->server.socket, events_of(in, out), 0},
         {*is_closing ? -1 : gate.closing, POLLIN, 0},
     };
     /* A socket that nothing is wanted of would report its hang-up again and again. But once the
      * guest has ended its side, a hang-up means that it has gone. */
     bool awaits_hang_up = out->has_ended && !events[0].events;
-    events[0].fd = events[0].events || awaits_hang_up ? relay->guest : -1;
-    events[1].fd = events[1].events ? relay->server : -1;
+    events[0].fd = events[0].events || awaits_hang_up ? relay->guest.socket : -1;
+    events[1].fd = events[1].events ? relay->server.socket : -1;
     int patience = *is_closing ? FLUSH_PATIENCE_MS : IDLE_MS;
     int ready = poll(events, COUNT(events), awaits_hang_up && !*is_closing ? 1000 : patience);
     if (ready == 0 && awaits_hang_up && !*is_closing) {
         /* Only a probe tells a guest that has closed from one that still listens. */
-        set_option(relay->guest, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_AFTER_SECONDS);
-        set_option(relay->guest, SOL_SOCKET, SO_KEEPALIVE, 1);
+        set_option(relay->guest.socket, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_AFTER_SECONDS);
+        set_option(relay->guest.socket, SOL_SOCKET, SO_KEEPALIVE, 1);
         ready = poll(events, COUNT(events), patience);
     }
     if (events[2].revents) {
@@ -163,18 +176,18 @@ static bool wait_and_step(struct relay *relay, struct flow *out, struct flow *in
 }
 
 void relay_run(struct relay *relay) {
-    SCOPED(free_flow) struct flow out = {relay->guest,
-                             relay->server,
-                             {.limit = MAX_HTTP_HEAD * 4},
+    SCOPED(free_flow) struct flow out = {&relay->guest,
+                             &relay->server,
+                             {.limit = MAX_PENDING},
                              .pipe = {-1, -1},
                              .total = &relay->sent};
-    SCOPED(free_flow) struct flow in = {relay->server,
-                            relay->guest,
-                            {.limit = CHUNK_SIZE},
+    SCOPED(free_flow) struct flow in = {&relay->server,
+                            &relay->guest,
+                            {.limit = MAX_PENDING},
                             .pipe = {-1, -1},
                             .total = &relay->received};
-    set_option(relay->guest, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(relay->server, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (!relay->guest.tls)
+        relay_send_at_once(relay);
     if (relay->opening.length)
         pass_on(relay, &out, relay->opening.data, relay->opening.length);
     bool is_closing = false, is_alive = true;
@@ -183,7 +196,7 @@ void relay_run(struct relay *relay) {
         is_alive = wait_and_step(relay, &out, &in, &is_closing);
     gate.flushing -= is_closing;
     if (relay->http && plain_http_has_refused(relay->http))
-        plain_http_explain(relay->http, relay->guest);
+        plain_http_explain(relay->http, &relay->guest);
     else if (in.has_ended && !in.is_broken)
-        end_in_order(relay->guest);
+        link_reset_on_close(&relay->guest, false);
 }

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "gate/link.h"
 
 struct plain_http;
 
 struct relay {
-    int guest, server;       /* Neither blocks, and closing the guest's resets it. */
-    struct buffer opening;   /* What has been read from the guest already. */
-    struct plain_http *http; /* Checks all that passes, unless it is NULL. */
-    uint64_t sent, received; /* By the guest. */
+    struct link guest, server; /* Closing the guest's resets it. */
+    struct buffer opening;     /* What has been read from the guest already. */
+    struct plain_http *http;   /* Checks all that passes, unless it is NULL. */
+    uint64_t sent, received;   /* By the guest. */
 };
 
+/* Turns off the sockets' waiting for more to send. */
+void relay_send_at_once(const struct relay *relay);
 void relay_run(struct relay *relay);
-/* Gives the guest a last few bytes, and has closing its socket be an ordinary end. */
-void relay_say_farewell(int guest, const void *data, size_t size);
+/* Leaves the sockets open. */
+void relay_free(struct relay *relay);

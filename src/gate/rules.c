@@ -6,10 +6,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arena storage;
 static struct network_rules rules;
 
-void rules_start(const struct network_settings *settings) {
+struct network_rules rules_start(const struct network_settings *settings) {
     rules = network_rules_parse(&storage, settings);
     if (storage.failed)
         _exit(1);
+    return rules;
 }
 
 bool rules_allow(const char *pattern) {
@@ -41,6 +42,14 @@ bool rules_block_networks(void) {
     return rules.networks.count;
 }
 
-bool rules_block_urls(void) {
-    return rules.urls.count;
+bool rules_inspect_any(void) {
+    return rules.urls.count || rules.secrets.count;
+}
+
+bool rules_inspect(const struct target *target) {
+    return network_inspects(&rules, target);
+}
+
+bool rules_have_secret_for(const struct target *target) {
+    return network_has_secret_for(&rules, target);
 }

@@ -8,6 +8,9 @@
 #include "base/thread.h"
 #include "gate/ledger.h"
 #include "gate/libcurl.h"
+#include "gate/mask.h"
+#include "gate/rules.h"
+#include "gate/vault.h"
 #include "gate/web_request.h"
 
 enum { MAX_REDIRECTS = 20, MAX_REDIRECT_BODY = 64 << 10, MAX_SPARE_CLIENTS = 4 };
@@ -21,6 +24,7 @@ struct client {
 
 /* One request and its response. */
 struct hop {
+    struct passage *passage;
     const struct web_request *request;
     struct arena *arena;
     CURL *handle;
@@ -30,6 +34,9 @@ struct hop {
     const char *location;
     bool head_has_ended, redirects;
     uint64_t received;
+    struct recipient recipient;
+    bool masks, is_coded;
+    struct masker body;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,13 +98,20 @@ static bool end_head(struct hop *hop) {
         return true;
     }
     hop->status = (unsigned)status;
-    hop->head_has_ended = true;
     hop->redirects = hop->request->flags & WEB_FOLLOW && hop->location &&
                      ((status >= 301 && status <= 303) || status == 307 || status == 308);
+    if (hop->is_coded && !hop->redirects)
+        return false;
+    hop->head_has_ended = true;
     return hop->redirects ||
            send_head(hop->worker,
                      (struct web_response_head){0, hop->status, (uint32_t)hop->text.length},
                      hop->text.data);
+}
+
+static const char *value_of(const char *line, const char *name) {
+    const char *value = strncasecmp(line, name, strlen(name)) ? NULL : line + strlen(name);
+    return value ? value + strspn(value, " \t") : NULL;
 }
 
 static size_t on_header(const char *line, __attribute__((unused)) size_t one, size_t size,
@@ -110,15 +124,26 @@ static size_t on_header(const char *line, __attribute__((unused)) size_t one, si
         return size;
     if (!length)
         return end_head(hop) ? size : 0;
-    size_t name_size = strlen("location:");
-    if (!hop->location && length > name_size && !strncasecmp(line, "location:", name_size)) {
-        hop->location = arena_slice(hop->arena, line + name_size, length - name_size);
-        hop->location += strspn(hop->location, " \t");
-    }
+    /* Masked first, so that no redirect carries a secret on. */
+    char *copy = (char *)arena_slice(hop->arena, line, length);
+    if (hop->arena->failed)
+        return 0;
+    if (hop->masks)
+        mask_text(copy, length);
+    line = copy;
+    const char *coding = value_of(line, "content-encoding:");
+    hop->is_coded |= hop->masks && coding && strcasecmp(coding, "identity") != 0;
+    hop->location = hop->location ? hop->location : value_of(line, "location:");
     hop->text.length -= *line == ' ' || *line == '\t'; /* A folded line goes on with the last. */
     buffer_put(&hop->text, line, length);
     buffer_put(&hop->text, "\n", 1);
     return hop->text.failed ? 0 : size;
+}
+
+static bool send_body(struct hop *hop, const char *data, size_t size, bool is_last) {
+    struct reader piece =
+        hop->masks ? masker_take(&hop->body, data, size, is_last) : (struct reader){data, size};
+    return !piece.failed && send_all(hop->worker, piece.at, piece.left, hop->request->deadline);
 }
 
 static size_t on_body(const char *data, __attribute__((unused)) size_t one, size_t size,
@@ -127,8 +152,7 @@ static size_t on_body(const char *data, __attribute__((unused)) size_t one, size
     hop->received += size;
     if (hop->redirects)
         return hop->received < MAX_REDIRECT_BODY ? size : 0;
-    return hop->head_has_ended && send_all(hop->worker, data, size, hop->request->deadline) ? size
-                                                                                            : 0;
+    return hop->head_has_ended && send_body(hop, data, size, false) ? size : 0;
 }
 
 static bool add_line(struct curl_slist **lines, const char *line) {
@@ -137,12 +161,18 @@ static bool add_line(struct curl_slist **lines, const char *line) {
     return longer;
 }
 
+static const char *filled_in(const struct hop *hop, const char *text) {
+    return vault_fill_in(hop->passage, hop->arena, &hop->recipient, text);
+}
+
 /* To libcurl, "Name;" is an empty header, and "Name:" takes away one that it would add. */
 static bool list_headers(const struct hop *hop, struct curl_slist **lines) {
     bool listed = true;
     FOR_EACH (header, hop->request->headers)
-        listed &= add_line(lines, arena_format(hop->arena, *header->value ? "%s: %s" : "%s;%s",
-                                               header->name, header->value));
+        if (!hop->masks || strcasecmp(header->name, "accept-encoding") != 0)
+            listed &= add_line(lines, arena_format(hop->arena, *header->value ? "%s: %s" : "%s;%s",
+                                                   header->name, filled_in(hop, header->value)));
+    listed &= !hop->masks || add_line(lines, MASK_ACCEPT_ENCODING);
     return listed && add_line(lines, "Content-Type:") && add_line(lines, "Expect:");
 }
 
@@ -151,8 +181,8 @@ static bool list_headers(const struct hop *hop, struct curl_slist **lines) {
 static bool set_credentials(const struct hop *hop, const char *user) {
     size_t length = strcspn(user, ":");
     const char *password = user + length + (user[length] != '\0');
-    return SET(USERNAME, url_unescape(hop->arena, user, length)) &&
-           SET(PASSWORD, url_unescape(hop->arena, password, strlen(password)));
+    return SET(USERNAME, filled_in(hop, url_unescape(hop->arena, user, length))) &&
+           SET(PASSWORD, filled_in(hop, url_unescape(hop->arena, password, strlen(password))));
 }
 
 static bool describe_request(struct hop *hop, struct curl_slist **headers) {
@@ -198,12 +228,21 @@ static int make_hop(struct passage *passage, const struct client *client, struct
     SCOPED(libcurl_drop_list) struct curl_slist *pins = NULL;
     SCOPED(libcurl_drop_list) struct curl_slist *headers = NULL;
     char detail[CURL_ERROR_SIZE] = "";
+    const struct target *target = &request->url.target;
+    hop->recipient = (struct recipient){target->protocols, &route, &target->host, &target->host};
+    hop->masks = rules_have_secret_for(target);
     begin_head(hop);
     CURLcode code = libcurl_follow_route(hop->handle, &route, &pins) &&
                             describe_request(hop, &headers) && SET(ERRORBUFFER, detail)
                         ? transfer(client, hop->worker)
                         : CURLE_OUT_OF_MEMORY;
-    if (!hop->redirects && (code || !hop->head_has_ended)) {
+    if (!code && hop->head_has_ended && !send_body(hop, NULL, 0, true))
+        code = CURLE_WRITE_ERROR;
+    hop->recipient = (struct recipient){0};
+    mask_text(detail, strlen(detail));
+    if (hop->is_coded && !hop->redirects) {
+        error = ledger_fail(passage, EPROTO, MASK_COMPRESSED);
+    } else if (!hop->redirects && (code || !hop->head_has_ended)) {
         error = libcurl_errno(hop->handle, code);
         /* The longer message may quote the proxy's URL, with its password. */
         snprintf(passage->problem, sizeof passage->problem, "%s%s",
@@ -226,9 +265,11 @@ static int fetch(struct passage *passage, struct arena *arena, struct web_reques
     if (!client.multi || !client.handle)
         return ledger_fail(passage, ENOMEM, "the network gate is out of memory");
     for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-        struct hop hop = {request, arena, client.handle, worker, .text.limit = WEB_MAX_HEAD};
+        struct hop hop = {passage,       request, arena,
+                          client.handle, worker,  .text.limit = WEB_MAX_HEAD};
         int error = make_hop(passage, &client, &hop);
         buffer_free(&hop.text);
+        masker_free(&hop.body);
         if (!error && !hop.redirects)
             recv(worker, &(char){0}, 1, 0); /* The receipt for a whole body. */
         if (!hop.redirects)

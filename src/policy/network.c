@@ -19,9 +19,24 @@ const char *published_port_parse(const char *text, struct published_port *out) {
     return "write PORT or HOST_PORT:PORT, each from 1 to 65535";
 }
 
+text_list network_allowed_patterns(struct arena *arena, const struct network_settings *settings) {
+    text_list patterns = {0};
+    FOR_EACH (text, settings->allowed_hosts)
+        LIST_ADD(arena, &patterns, arena_text(arena, *text));
+    FOR_EACH (text, settings->secrets)
+        if (!list_has(&patterns, strchr(*text, '@') + 1))
+            LIST_ADD(arena, &patterns, arena_text(arena, strchr(*text, '@') + 1));
+    return patterns;
+}
+
 struct network_rules network_rules_parse(struct arena *arena,
                                          const struct network_settings *settings) {
-    struct network_rules rules = {.allowed = host_rules_parse(arena, &settings->allowed_hosts)};
+    text_list patterns = network_allowed_patterns(arena, settings);
+    struct network_rules rules = {.allowed = host_rules_parse(arena, &patterns)};
+    struct secret_rule secret;
+    FOR_EACH (text, settings->secrets)
+        if (!secret_rule_parse(arena, arena_text(arena, *text), &secret))
+            LIST_ADD(arena, &rules.secrets, secret);
     struct network_block network;
     FOR_EACH (text, settings->blocked_networks)
         if (!network_block_parse(arena_text(arena, *text), &network))
@@ -136,12 +151,10 @@ struct network_verdict network_judge_url(const struct network_rules *rules, stru
             return refusal(arena_format(arena, "block_urls has %s", block->place.text));
         if (query->path)
             continue;
-        verdict.protocols &= PROTOCOL_HTTP;
-        verdict.reason = arena_format(arena,
-                                      "block_urls has %s, and only in plain HTTP can Hutch see the "
-                                      "URLs that a program asks for; web-fetch can reach this "
-                                      "host's other URLs",
-                                      block->place.text);
+        verdict.protocols &= PROTOCOL_HTTP | PROTOCOL_TLS;
+        verdict.reason =
+            arena_format(arena, "block_urls has %s, so only HTTP and HTTPS may be spoken there",
+                         block->place.text);
     }
     return verdict;
 }
@@ -155,6 +168,29 @@ struct network_verdict network_judge(const struct network_rules *rules, struct a
     if (verdict.protocols && !(verdict.protocols &= by_url.protocols))
         return refusal(by_url.reason);
     return verdict;
+}
+
+bool network_has_secret_for(const struct network_rules *rules, const struct target *target) {
+    FOR_EACH (secret, rules->secrets)
+        if (host_rule_matches(&secret->toward, target))
+            return true;
+    return false;
+}
+
+bool network_inspects(const struct network_rules *rules, const struct target *target) {
+    FOR_EACH (block, rules->urls)
+        if (url_block_has_host(block, target))
+            return true;
+    return network_has_secret_for(rules, target);
+}
+
+bool network_inspects_some_tls(const struct network_rules *rules) {
+    bool any = false;
+    FOR_EACH (block, rules->urls)
+        any |= *block->path != '\0';
+    FOR_EACH (secret, rules->secrets)
+        any |= secret->toward.protocols == PROTOCOL_TLS;
+    return any;
 }
 
 hutch_denial network_denial(struct arena *arena, const struct network_query *query,

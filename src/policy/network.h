@@ -3,11 +3,12 @@
 #pragma once
 
 #include "hutch.h"
+#include "policy/secret.h"
 #include "policy/url_block.h"
 
 /* As a policy gives them. */
 struct network_settings {
-    text_list allowed_hosts, blocked_networks, blocked_urls;
+    text_list allowed_hosts, blocked_networks, blocked_urls, secrets;
 };
 
 struct network_block {
@@ -20,6 +21,7 @@ struct network_rules {
     host_rule_list allowed;
     LIST(struct network_block) networks;
     LIST(struct url_block) urls;
+    LIST(struct secret_rule) secrets;
 };
 
 /* What is known of a target so far. */
@@ -45,6 +47,8 @@ struct published_port {
 const char *network_block_parse(const char *text, struct network_block *out);
 const char *published_port_parse(const char *text, struct published_port *out);
 
+/* The allowed hosts, with those of the secrets. */
+text_list network_allowed_patterns(struct arena *arena, const struct network_settings *settings);
 /* Copies what it needs. The settings have been checked. */
 struct network_rules network_rules_parse(struct arena *arena,
                                          const struct network_settings *settings);
@@ -53,6 +57,11 @@ struct network_verdict network_judge(const struct network_rules *rules, struct a
 /* The same by block_urls alone. */
 struct network_verdict network_judge_url(const struct network_rules *rules, struct arena *arena,
                                          const struct network_query *query);
+/* Whether some secret may go to that host and port. */
+bool network_has_secret_for(const struct network_rules *rules, const struct target *target);
+/* Whether the gate must see its requests, also inside TLS: it has a secret or a blocked URL. */
+bool network_inspects(const struct network_rules *rules, const struct target *target);
+bool network_inspects_some_tls(const struct network_rules *rules);
 /* Names what was asked for, with no credential in it. */
 hutch_denial network_denial(struct arena *arena, const struct network_query *query,
                             struct network_verdict verdict);

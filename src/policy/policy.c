@@ -187,6 +187,7 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return add_variable(policy, setting, text);
     case SETTING_PATTERNS:
     case SETTING_PORTS:
+    case SETTING_SECRETS:
         return add_checked(policy, setting, text);
     default:
         return set_path(policy, setting, text);
@@ -200,10 +201,11 @@ hutch_status hutch_policy_set(hutch_policy *policy, const char *key, const char 
     const char *problem = store(policy, setting, value);
     if (policy->arena.failed)
         return error_no_memory(err);
-    if (problem) /* A variable's value may be a secret. */
+    bool may_be_secret = setting->type == SETTING_ENV || setting->type == SETTING_SECRETS;
+    if (problem)
         return error_set(err, HUTCH_INVALID, "bad value '%.*s' for %s (--%s): %s",
-                         setting->type == SETTING_ENV ? (int)strcspn(value, "=") : 200, value,
-                         setting->shown.key, setting->shown.flag, problem);
+                         may_be_secret ? (int)strcspn(value, "=") : 200, value, setting->shown.key,
+                         setting->shown.flag, problem);
     policy->given |= setting_bit(setting);
     return HUTCH_OK;
 }

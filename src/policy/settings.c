@@ -25,6 +25,10 @@ static const char *check_url(struct arena *arena, const char *text) {
     return url_block_parse(arena, text, &(struct url_block){0});
 }
 
+static const char *check_secret(struct arena *arena, const char *text) {
+    return secret_rule_parse(arena, text, &(struct secret_rule){0});
+}
+
 static const char *check_port(__attribute__((unused)) struct arena *arena, const char *text) {
     return published_port_parse(text, &(struct published_port){0});
 }
@@ -71,6 +75,10 @@ static const struct setting settings[] = {
       .help = "A native server's port, on the host's loopback"},
      FIELD(SETTING_PORTS, publish),
      .check = check_port},
+    {{"secrets", "secret", "NAME@PATTERN", .repeats = true,
+      .help = "The caller's $NAME, usable toward that host alone and never visible inside"},
+     FIELD(SETTING_SECRETS, network.secrets),
+     .check = check_secret},
     {{"timeout", "timeout", "TIME", .initial = "none", .per_call = true,
       .help = "Wall-clock time for each call"},
      QUANTITY(timeout, time_units, UNLIMITED, MILLISECOND, UNLIMITED)},

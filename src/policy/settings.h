@@ -12,6 +12,7 @@ enum setting_type {
     SETTING_PATTERNS,
     SETTING_PORTS,
     SETTING_MODULES,
+    SETTING_SECRETS,
     SETTING_CHOICE,
     SETTING_SWITCH,
     SETTING_QUANTITY,
@@ -24,7 +25,7 @@ struct setting {
     const struct unit_system *units;
     uint64_t initial, least, most;
     const char *choices[2];
-    /* For patterns and ports: what is wrong with a value, or NULL. */
+    /* For patterns, ports and secrets: what is wrong with a value, or NULL. */
     const char *(*check)(struct arena *arena, const char *text);
 };
 

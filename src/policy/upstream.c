@@ -9,11 +9,17 @@ const char *const upstream_proxy_variables[] = {
 };
 
 const char *const upstream_trust_variables[] = {
-    "SSL_CERT_FILE",      "CURL_CA_BUNDLE",
-    "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-    "GIT_SSL_CAINFO",     "PIP_CERT",
-    "CARGO_HTTP_CAINFO",  "AWS_CA_BUNDLE",
-    UPSTREAM_TRUST_DIR,   NULL,
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
+    "AWS_CA_BUNDLE",
+    "NPM_CONFIG_CAFILE",
+    UPSTREAM_TRUST_DIR,
+    NULL,
 };
 
 static const char *variable(char *const *env, const char *lower, const char *upper) {
@@ -24,6 +30,13 @@ static const char *variable(char *const *env, const char *lower, const char *upp
             (*env)[length] == '=' && (*env)[length + 1])
             found = *env + length + 1;
     return found;
+}
+
+const char *upstream_trust_file(char *const *env) {
+    const char *file = NULL;
+    for (const char *const *name = upstream_trust_variables; !file && name[1]; name++)
+        file = variable(env, *name, *name);
+    return file;
 }
 
 /* An entry of no_proxy is a domain with all below it, an address or a range, perhaps with a port.

@@ -69,6 +69,7 @@ struct view {
     const char *cache_dir, *config_dir; /* NULL if the caller has no home. */
     const char *audit_log;              /* With no link in it; or NULL. */
     text_list trust_env;                /* The caller's variables that name certificates. */
+    const char *git_credentials;        /* Config that offers git the placeholders; or NULL. */
     bool may_reach_network;             /* Set before the survey, if it has or may get rules. */
     bool masks_sockets;                 /* Set before the survey, if the enforcer needs it. */
     bool only_judges;                   /* Likewise, if no sandbox will be opened. */

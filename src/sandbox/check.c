@@ -39,8 +39,8 @@ hutch_status hutch_check_path(const hutch_policy *policy, const char *path, bool
     return status;
 }
 
-static const char *with_caveats(struct arena *arena, const struct network_rules *rules,
-                                struct network_query query, struct network_verdict verdict) {
+static const char *with_caveats(struct arena *arena, struct network_query query,
+                                struct network_verdict verdict) {
     const char *reason = verdict.reason;
     if (verdict.needs_address && *query.target.host.name)
         reason = arena_format(arena, "%s; its address is still to be checked", reason);
@@ -49,11 +49,7 @@ static const char *with_caveats(struct arena *arena, const struct network_rules 
                               verdict.protocols == PROTOCOL_HTTP  ? "HTTP"
                               : verdict.protocols == PROTOCOL_TLS ? "TLS"
                                                                   : "HTTP or TLS");
-    query.path = NULL;
-    struct network_verdict unseen = network_judge(rules, arena, &query);
-    return unseen.protocols ? reason
-                            : arena_format(arena, "%s; native programs are refused, since %s",
-                                           reason, unseen.reason);
+    return reason;
 }
 
 hutch_status hutch_check_url(const hutch_policy *policy, const char *text, hutch_verdict *out,
@@ -70,8 +66,7 @@ hutch_status hutch_check_url(const hutch_policy *policy, const char *text, hutch
     struct network_query query = {url.target, .own = &own, .path = is_web ? url.path : NULL};
     struct network_rules rules = network_rules_parse(&arena, &policy->network);
     struct network_verdict verdict = network_judge(&rules, &arena, &query);
-    const char *reason =
-        verdict.protocols ? with_caveats(&arena, &rules, query, verdict) : verdict.reason;
+    const char *reason = verdict.protocols ? with_caveats(&arena, query, verdict) : verdict.reason;
     return show(&arena, is_web ? url_format(&arena, &url) : target_pattern(&arena, &url.target),
                 (struct verdict){verdict.protocols, reason, verdict.remedy}, out, err);
 }

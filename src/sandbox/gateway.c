@@ -28,13 +28,17 @@ text_list gateway_variables(struct arena *arena) {
     return env;
 }
 
-static bool send_start(int control, const struct network_settings *settings,
-                       const struct audit_log *audit, int gate_end) {
+static bool send_start(const struct gateway *gateway, int control, const struct audit_log *audit,
+                       int gate_end) {
     SCOPED(buffer_free) struct buffer body = {.limit = MESSAGE_MAX_SIZE};
+    const struct network_settings *settings = &gateway->settings;
     buffer_put_text(&body, audit->sandbox);
     buffer_put_list(&body, &settings->allowed_hosts);
     buffer_put_list(&body, &settings->blocked_networks);
     buffer_put_list(&body, &settings->blocked_urls);
+    buffer_put_list(&body, &settings->secrets);
+    FOR_EACH (value, gateway->secret_values)
+        buffer_put_text(&body, *value);
     int fds[] = {[GATE_JAIL_SOCKET] = gate_end, [GATE_AUDIT_LOG] = audit->fd};
     return !body.failed &&
            message_send(control, GATE_START, body.data, body.length, fds, audit->fd < 0 ? 1 : 2);
@@ -45,25 +49,24 @@ static void close_both(int (*ends)[2]) {
     drop_fd(&(*ends)[1]);
 }
 
-hutch_status gateway_start(struct gateway *gateway, const char *program_dir, const text_list *env,
-                           const struct network_settings *settings, const struct audit_log *audit,
-                           int *jail_end, hutch_error *err) {
+hutch_status gateway_start(struct gateway *gateway, const char *program_dir,
+                           const struct audit_log *audit, hutch_error *err) {
     SCOPED(close_both) int control[2] = {-1, -1};
     SCOPED(close_both) int jail[2] = {-1, -1};
     if (!message_channel(control, 0) || !message_channel(jail, 0) ||
-        !send_start(control[0], settings, audit, jail[1]))
+        !send_start(gateway, control[0], audit, jail[1]))
         return error_set(err, HUTCH_SYSTEM, "cannot start the network gate: %m");
     char program[PATH_MAX + sizeof "/hutch-gate"];
     snprintf(program, sizeof program, "%s/hutch-gate", program_dir);
     hutch_status status =
-        launch_gate(program, (char *const *)env->at, control[1], &gateway->process, err);
+        launch_gate(program, (char *const *)gateway->env.at, control[1], &gateway->process, err);
     if (status != HUTCH_OK) {
         launch_await_end(&gateway->process);
         return status;
     }
     gateway->control = take_fd(&control[0]);
     gateway->has_started = true;
-    *jail_end = take_fd(&jail[0]);
+    gateway->jail_end = take_fd(&jail[0]);
     return HUTCH_OK;
 }
 
@@ -93,5 +96,6 @@ void gateway_stop(struct gateway *gateway, bool is_owner) {
     if (gateway->control >= 0 && is_owner)
         shutdown(gateway->control, SHUT_RDWR);
     drop_fd(&gateway->control);
+    drop_fd(&gateway->jail_end);
     launch_await_end(&gateway->process);
 }

@@ -9,18 +9,20 @@
 #include "policy/network.h"
 
 struct gateway {
+    /* The first three are what it starts with. */
+    struct network_settings settings;
+    text_list secret_values;
+    text_list env;        /* The caller's variables that the gate needs, and then NULL. */
     int control, process; /* Its socket and its pidfd. */
+    int jail_end;         /* The socket for init, until that has been given it. */
     atomic_bool has_started;
 };
 
-#define GATEWAY_NONE ((struct gateway){-1, -1})
+#define GATEWAY_NONE ((struct gateway){.control = -1, .process = -1, .jail_end = -1})
 
-/* The caller's variables that the gate needs, and then NULL. */
 text_list gateway_variables(struct arena *arena);
-/* On success, `*jail_end` is the socket for init. */
-hutch_status gateway_start(struct gateway *gateway, const char *program_dir, const text_list *env,
-                           const struct network_settings *settings, const struct audit_log *audit,
-                           int *jail_end, hutch_error *err);
+hutch_status gateway_start(struct gateway *gateway, const char *program_dir,
+                           const struct audit_log *audit, hutch_error *err);
 /* Returns false if the gate does not answer. `listeners` is NULL, or ends with -1. */
 bool gateway_ask(const struct gateway *gateway, enum gate_message type, const void *body,
                  size_t size, const int *listeners, struct message *answer);

@@ -6,6 +6,8 @@
 #include "policy/url.h"
 #include "sandbox/record.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/secrets.h"
+#include "survey/survey.h"
 
 #define GATE_IS_GONE "the network gate has ended, so the network is closed; restart the sandbox"
 
@@ -26,15 +28,12 @@ static hutch_status tell_init(const hutch_sandbox *sandbox, const text_list *pat
 }
 
 static hutch_status need_gate(hutch_sandbox *sandbox, hutch_error *err) {
-    struct network *network = &sandbox->network;
-    if (network->arena.failed)
-        return error_no_memory(err);
-    if (network->gateway.has_started)
-        return HUTCH_OK;
-    SCOPED(drop_fd) int jail_end = -1;
-    TRY(gateway_start(&network->gateway, sandbox->program_dir, &network->gate_env,
-                      &network->settings, &sandbox->audit, &jail_end, err));
-    return tell_init(sandbox, &network->settings.allowed_hosts, jail_end, err);
+    struct gateway *gateway = &sandbox->network.gateway;
+    if (!gateway->has_started)
+        TRY(gateway_start(gateway, sandbox->program_dir, &sandbox->audit, err));
+    SCOPED(drop_fd) int jail_end = take_fd(&gateway->jail_end);
+    return jail_end < 0 ? HUTCH_OK
+                        : tell_init(sandbox, &gateway->settings.allowed_hosts, jail_end, err);
 }
 
 static hutch_status tell_gate(hutch_sandbox *sandbox, enum gate_message type, const void *body,
@@ -79,7 +78,7 @@ static hutch_status publish(hutch_sandbox *sandbox, const char *text, hutch_erro
 /* The gate hears of it first, since init sends it all that is allowed. */
 static hutch_status allow_host(hutch_sandbox *sandbox, const char *pattern, hutch_error *err) {
     struct network *network = &sandbox->network;
-    text_list *allowed = &network->settings.allowed_hosts;
+    text_list *allowed = &network->gateway.settings.allowed_hosts;
     if (list_has(allowed, pattern))
         return HUTCH_OK;
     if (allowed->count == MAX_RULES)
@@ -118,16 +117,41 @@ static text_list copy_of(struct arena *arena, const text_list *texts) {
     return copy;
 }
 
-hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
-    struct network *network = &sandbox->network;
-    struct arena *arena = &network->arena;
-    network->settings = (struct network_settings){
-        copy_of(arena, &policy->network.allowed_hosts),
+static hutch_status trust_authority(hutch_sandbox *sandbox, hutch_error *err) {
+    SCOPED(message_free) struct message pem = message_new(MAX_REMARKS_SIZE);
+    if (!gateway_ask(&sandbox->network.gateway, GATE_AUTHORITY, NULL, 0, NULL, &pem))
+        return error_set(err, HUTCH_SYSTEM,
+                         "hutch-gate did not start, or could not make a certificate; see that "
+                         "OpenSSL 3 is installed");
+    survey_trust(&sandbox->view, arena_slice(&sandbox->view.arena, pem.body.data, pem.body.length));
+    return HUTCH_OK;
+}
+
+hutch_status network_prepare(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
+    struct arena *arena = &sandbox->view.arena;
+    struct gateway *gateway = &sandbox->network.gateway;
+    gateway->env = gateway_variables(arena);
+    gateway->settings = (struct network_settings){
+        network_allowed_patterns(arena, &policy->network),
         copy_of(arena, &policy->network.blocked_networks),
         copy_of(arena, &policy->network.blocked_urls),
+        copy_of(arena, &policy->network.secrets),
     };
-    network->gate_env = gateway_variables(arena);
-    if (arena->failed || network->settings.allowed_hosts.count)
+    TRY(secrets_read(arena, policy, &gateway->secret_values, &sandbox->env, err));
+    if (!sandbox->view.may_reach_network)
+        return HUTCH_OK;
+    SCRATCH_ARENA(scratch);
+    struct network_rules rules = network_rules_parse(&scratch, &gateway->settings);
+    if (scratch.failed)
+        return error_no_memory(err);
+    bool inspects = network_inspects_some_tls(&rules);
+    if (inspects || rules.allowed.count)
+        TRY(gateway_start(gateway, sandbox->program_dir, &sandbox->audit, err));
+    return inspects ? trust_authority(sandbox, err) : HUTCH_OK;
+}
+
+hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
+    if (sandbox->network.gateway.has_started)
         TRY(need_gate(sandbox, err));
     FOR_EACH (port, policy->publish)
         TRY(publish(sandbox, *port, err));
@@ -146,7 +170,7 @@ void network_close(hutch_sandbox *sandbox) {
 
 bool sandbox_has_network(hutch_sandbox *sandbox) {
     LOCKED(&sandbox->network.lock);
-    return sandbox->network.settings.allowed_hosts.count;
+    return sandbox->network.gateway.settings.allowed_hosts.count;
 }
 
 static void take_remarks(struct reader from, struct result *result) {
@@ -170,7 +194,7 @@ static void explain_refusal(struct network *network, const char *text, struct re
         return;
     struct network_query query = {.target = url.target, .path = url.path};
     LOCKED(&network->lock);
-    struct network_rules rules = network_rules_parse(&arena, &network->settings);
+    struct network_rules rules = network_rules_parse(&arena, &network->gateway.settings);
     struct network_verdict verdict = network_judge(&rules, &arena, &query);
     if (!verdict.protocols)
         result_deny(result, network_denial(&arena, &query, verdict));

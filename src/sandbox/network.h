@@ -9,14 +9,14 @@
 struct network {
     pthread_mutex_t lock;
     struct arena arena;
-    struct network_settings settings;
     LIST(struct published_port) published;
-    text_list gate_env;
     struct gateway gateway;
 };
 
 void network_init(struct network *network);
-/* For a sandbox whose jail is ready. */
+/* Opening takes two steps, before and after the jail is furnished. The first adds to the view and
+ * to the policy's variables. */
+hutch_status network_prepare(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err);
 hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err);
 void network_close(hutch_sandbox *sandbox);
 /* Whether some rule allows a host. */

@@ -32,10 +32,11 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     TRY(survey(policy, sandbox->program_dir, &sandbox->view, err));
     FOR_EACH (variable, policy->env)
         LIST_ADD(arena, &sandbox->env, arena_text(arena, *variable));
+    TRY(record_open(sandbox, err));
+    TRY(network_prepare(sandbox, policy, err));
     sandbox->native_env = environment_for_native(&sandbox->view);
     if (arena->failed)
         return error_no_memory(err);
-    TRY(record_open(sandbox, err));
     TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
     sandbox->null_device = sandbox_open_path(sandbox, "/dev/null", O_RDWR);
     if (sandbox->null_device < 0)
@@ -76,7 +77,8 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
     sandbox->null_device = sandbox->audit.fd = -1;
     network_init(&sandbox->network);
     /* One that is opened for many calls may be given rules later. */
-    sandbox->view.may_reach_network = !first || policy->network.allowed_hosts.count;
+    sandbox->view.may_reach_network =
+        !first || policy->network.allowed_hosts.count || policy->network.secrets.count;
     sandbox->limits = policy->limits;
     if (sandbox->limits.memory == HALF_OF_RAM)
         sandbox->limits.memory = half_of_ram();

@@ -133,7 +133,9 @@ void caller_make_files(struct view *view, const struct caller *caller) {
     make_accounts(view, caller->name);
     make_file(view, "/etc/hosts", "127.0.0.1 localhost hutch\n::1 localhost\n");
     /* A detached gc would be killed with its call, and leave locks in the user's repository. */
-    make_file(view, "/etc/gitconfig", "[gc]\n\tautoDetach = false\n");
+    make_file(view, "/etc/gitconfig",
+              arena_format(&view->arena, "[gc]\n\tautoDetach = false\n%s",
+                           view->git_credentials ? view->git_credentials : ""));
     make_git_identity(view, &caller->git);
     make_git_ignore(view);
 }

@@ -22,7 +22,7 @@ void caller_make_files(struct view *view, const struct caller *caller);
 void grant_system(struct view *view);
 
 /* network.c */
-void grant_network_files(struct view *view);
+void grant_network_files(struct view *view, const hutch_policy *policy);
 
 /* grants.c */
 hutch_status grant_policy(struct view *view, const hutch_policy *policy, hutch_error *err);

@@ -10,12 +10,12 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     struct caller caller = {0};
     TRY(caller_look_up(view, &caller, err));
     grant_system(view);
-    if (view->may_reach_network)
-        grant_network_files(view);
     TRY(grant_policy(view, policy, err));
     grant_repository(view);
     grant_toolchains(view);
 
+    if (view->may_reach_network)
+        grant_network_files(view, policy);
     guard_known_files(view, &caller);
     TRY(guard_own_files(view, policy, program_dir, err));
     TRY(guard_repositories(view, &caller, err));

@@ -11,3 +11,5 @@ hutch_status survey(const hutch_policy *policy, const char *program_dir, struct 
 /* The view's verdict on a host path without links, given what is at that path now. */
 struct verdict survey_judge(const struct view *view, struct arena *arena, const char *host_path,
                             bool write);
+/* Has native guests trust one more certificate, given as PEM, beside those that the caller does. */
+void survey_trust(struct view *view, const char *certificate);

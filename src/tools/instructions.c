@@ -38,12 +38,17 @@ static const char *other_grants(hutch_toolbox *toolbox) {
 static const char *network_of(hutch_toolbox *toolbox) {
     struct arena *arena = &toolbox->arena;
     const struct network *network = &toolbox->sandbox->network;
-    const text_list *hosts = &network->settings.allowed_hosts;
+    const text_list *hosts = &network->gateway.settings.allowed_hosts;
     const char *text = hosts->count ? "- The network reaches only" : "- There is no network";
     for (size_t i = 0; i < hosts->count && i < MAX_LISTED; i++)
         text = arena_format(arena, "%s%s %s", text, i ? "," : "", hosts->at[i]);
     text = arena_format(arena, "%s%s. Your own programs can talk to each other on localhost.\n",
                         text, hosts->count > MAX_LISTED ? " and more" : "");
+    FOR_EACH (secret, network->gateway.settings.secrets)
+        text = arena_format(arena,
+                            "%s- $%.*s is a placeholder. In a request's header it becomes the real "
+                            "secret, toward %s alone.\n",
+                            text, (int)strcspn(*secret, "@"), *secret, strchr(*secret, '@') + 1);
     for (size_t i = 0; i < network->published.count && i < MAX_LISTED; i++)
         text =
             arena_format(arena, "%s- The user reaches a server on your port %u at localhost:%u.\n",

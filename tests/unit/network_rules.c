@@ -234,8 +234,9 @@ TEST(a_blocked_url_covers_each_spelling_of_what_is_under_it) {
         expect((struct question){all, row->url}, true);
         expect((struct question){all, row->url, .blocked_url = row->pattern}, row->allowed);
     }
-    expect((struct question){all, "https://a.test/", .blocked_url = "a.test/x", true}, false);
-    expect((struct question){all, "http://a.test/", .blocked_url = "a.test/x", true}, true);
+    SCRATCH_ARENA(arena);
+    struct question unseen = {all, "tcp://a.test:443", .blocked_url = "a.test/x", true};
+    assert_int_equal(judge(&arena, unseen).protocols, PROTOCOL_HTTP | PROTOCOL_TLS);
 }
 
 TEST(the_hosts_proxy_is_chosen_as_curl_would) {
