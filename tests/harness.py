@@ -1,5 +1,6 @@
 """Drives the built `hutch` in a scratch home, as the user that a test is run for."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -94,6 +95,7 @@ class Hutch:
         self.hands_over = True
         self.started = []
         self.network = None
+        self.tidy_up = contextlib.ExitStack()
 
     def hand_over(self):
         """Gives the test's files to its user."""
@@ -173,6 +175,7 @@ class Hutch:
         return json.loads(done.stdout)
 
     def clean_up(self):
+        self.tidy_up.close()
         for process in self.started:
             process.kill()
             process.wait()

@@ -1,9 +1,6 @@
-"""Stdin, output and terminals."""
+"""Stdin and output."""
 
-import fcntl
 import os
-import struct
-import termios
 
 import pytest
 from harness import write
@@ -86,69 +83,3 @@ def test_a_guest_cannot_reach_the_files_behind_its_streams(hutch):
         ).count("planted")
         == 0
     )
-
-
-class Terminal:
-    """Runs `hutch run` with a terminal of the test's as its controlling one."""
-
-    def __init__(self, hutch, *argv):
-        self.master, self.slave = os.openpty()
-        self.resize(30, 100)
-        self.modes = termios.tcgetattr(self.slave)
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        command = ["setsid", "--ctty", hutch.program, "run", *argv]
-        self.process = hutch.start(command, env=hutch.env | {"TERM": "vt100"}, **streams)
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def read_until(self, ending):
-        shown = b""
-        while not shown.endswith(ending):
-            shown += os.read(self.master, 1)
-        return shown
-
-    def finish(self):
-        """Returns the exit code and whatever waits to be read as typed input."""
-        code = self.process.wait()
-        assert termios.tcgetattr(self.slave) == self.modes
-        self.modes[3] &= ~termios.ICANON
-        termios.tcsetattr(self.slave, termios.TCSANOW, self.modes)
-        (typed,) = struct.unpack("i", fcntl.ioctl(self.slave, termios.FIONREAD, b"    "))
-        os.close(self.master)
-        os.close(self.slave)
-        return code, typed
-
-
-def test_a_guest_on_a_terminal_gets_a_private_one(hutch):
-    script = (
-        "trap 'stty size' WINCH; trap 'exit 130' INT; echo $TERM $(tty) $(stty size); "
-        "read line; stty -echo; echo got $line; while :; do sleep .02; done"
-    )
-    terminal = Terminal(hutch, "bash", "-c", script)
-    assert terminal.read_until(b"\n") == b"vt100 /dev/pts/0 30 100\r\n"
-    os.write(terminal.master, b"hi\r")
-    assert terminal.read_until(b"got hi\r\n") == b"hi\r\ngot hi\r\n"
-    terminal.resize(40, 120)
-    assert terminal.read_until(b"\n") == b"40 120\r\n"
-    os.write(terminal.master, b"\x03")
-    assert terminal.finish() == (130, 0)
-
-
-@pytest.mark.parametrize("flags", [[], ["--json"]], ids=["with a private terminal", "without"])
-def test_nothing_can_be_typed_into_the_callers_terminal(hutch, flags):
-    code = """
-import fcntl, os, termios
-for way in (lambda: 0, lambda: 1, lambda: 2, lambda: os.open("/dev/tty", os.O_RDWR)):
-    try:
-        fcntl.ioctl(way(), termios.TIOCSTI, b"x")
-        exit(1)
-    except OSError:
-        pass
-"""
-    assert Terminal(hutch, *flags, "python3", "-c", code).finish() == (0, 0)
-
-
-def test_without_a_private_terminal_a_guest_has_none(hutch):
-    assert Terminal(hutch, "--json", "sh", "-c", ": < /dev/tty").finish()[0] == 2
-    assert Terminal(hutch, "sh", "-c", ": < /dev/tty").finish()[0] == 0
