@@ -57,6 +57,21 @@ os.execve(reopened, ["echo", "from memory"], {})
     assert hutch.python(code).stdout == "from memory\n"
 
 
+def test_a_memfd_is_never_busy_once_its_maker_has_closed_it(hutch):
+    code = """
+import errno, os
+for _ in range(200):
+    fd = os.memfd_create("not a program")
+    reopened = os.open(f"/proc/self/fd/{fd}", os.O_RDONLY)
+    os.close(fd)
+    try:
+        os.execve(reopened, ["nothing"], {})
+    except OSError as error:
+        print(errno.errorcode[error.errno])
+"""
+    assert set(hutch.python(code).stdout.split()) == {"ENOEXEC"}
+
+
 @pytest.mark.parametrize(
     "script",
     [

@@ -18,13 +18,19 @@ static int give_memory_file(int listener, const struct seccomp_notif *call) {
     if (flags & MFD_HUGETLB)
         return EINVAL;
     SCOPED(drop_fd) int file = open("/dev/shm", O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0777);
-    struct seccomp_notif_addfd answer = {
+    struct seccomp_notif_addfd gift = {
         .id = call->id,
-        .flags = SECCOMP_ADDFD_FLAG_SEND,
         .srcfd = (uint32_t)file,
         .newfd_flags = flags & MFD_CLOEXEC ? O_CLOEXEC : 0,
     };
-    return file < 0 || ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &answer) < 0 ? errno : 0;
+    struct seccomp_notif_resp answer = {
+        .id = call->id, .val = file < 0 ? -1 : ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift)};
+    if (answer.val < 0)
+        return errno;
+    /* Before the guest goes on: it could not run a file that init still had open for writing. */
+    drop_fd(&file);
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    return 0;
 }
 
 static void answer_memfd(const struct runner *runner, const struct seccomp_notif *call) {
