@@ -42,6 +42,11 @@ def test_a_call_ends_with_its_program_and_reports_leftovers(hutch):
     assert "sleep" not in box.run("ps", "-e").stdout
 
 
+def test_a_leftover_that_never_rests_is_killed_too(hutch):
+    result = hutch.sh("while :; do :; done & echo done")
+    assert (result.stdout, "killed 1 leftover process" in result.notices[0]) == ("done\n", True)
+
+
 @pytest.mark.parametrize("kind", ["native", "wasm"])
 def test_a_killed_caller_leaves_nothing(hutch, kind):
     guest = (

@@ -42,6 +42,7 @@ static bool read_status(struct process *process) {
         return false;
     process->parent = (pid_t)field(text, "\nPPid:");
     process->stopped = strstr(text, "\nState:\tT") != NULL;
+    process->at_work = strstr(text, "\nState:\tR") || strstr(text, "\nState:\tD");
     process->threads = field(text, "\nThreads:");
     const char *memory = strstr(text, "\nRssAnon:");
     if (!memory)

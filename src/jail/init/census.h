@@ -11,6 +11,7 @@ struct process {
     pid_t thread; /* One that still has the process's memory. */
     pid_t top;    /* Its ancestor just under init, which may be itself; zero if that was missed. */
     bool stopped;
+    bool at_work; /* Running, waiting for a core, or waiting for the disk. */
     uint64_t threads;
     uint64_t own_memory; /* Anonymous pages and page tables. Forked pages count in each sharer. */
     uint64_t shared_memory;         /* Mapped pages of tmpfs, SysV and shared anonymous memory. */

@@ -14,6 +14,7 @@
 #include "base/scheduler.h"
 #include "base/scope.h"
 #include "jail/init/children.h"
+#include "jail/init/grace.h"
 #include "jail/init/init.h"
 #include "jail/landlock.h"
 #include "jail/request.h"
@@ -164,8 +165,8 @@ void native_wait(pid_t guest, uint64_t longest, struct message *into) {
 /* The dead are reaped last: while they hold their ids, a fork bomb cannot grow back. */
 static void end_leftovers(struct call_report *report, struct message *scratch) {
     pid_t none = -1;
-    uint64_t deadline = clock_now() + LEFTOVER_GRACE;
-    for (uint64_t left; (left = clock_left(clock_now(), deadline));) {
+    struct grace grace = grace_begin();
+    for (uint64_t left; (left = grace_left(&grace));) {
         native_wait(none, left, scratch);
         if (!native_reap(&none, report, NULL))
             return;

@@ -6,9 +6,6 @@
 #include "base/clock.h"
 #include "jail/request.h"
 
-/* The far end of `cmd > >(tee log)` is still writing when the shell exits. */
-#define LEFTOVER_GRACE (100 * MILLISECOND)
-
 void native_serve(void);
 
 /* The rest is also for a runner that keeps a resident. */

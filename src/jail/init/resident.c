@@ -6,6 +6,7 @@
 #include "base/scope.h"
 #include "jail/init/census.h"
 #include "jail/init/children.h"
+#include "jail/init/grace.h"
 #include "jail/init/init.h"
 #include "jail/init/native.h"
 #include "jail/init/relay.h"
@@ -117,11 +118,11 @@ static void pause_for(uint64_t duration) {
 }
 
 /* Returns the CPU time of the dead that only the resident can reap. */
-static uint64_t end_leftovers(uint64_t grace, struct call_report *report) {
+static uint64_t end_leftovers(bool with_grace, struct call_report *report) {
     struct leftovers left = find_leftovers(0);
     if (!left.any)
         return 0;
-    for (uint64_t end = clock_now() + grace; left.living && clock_now() < end;) {
+    for (struct grace grace = grace_begin(); with_grace && left.living && grace_left(&grace);) {
         pause_for(5 * MILLISECOND);
         left = find_leftovers(0);
     }
@@ -140,7 +141,7 @@ static uint64_t end_leftovers(uint64_t grace, struct call_report *report) {
 
 static void evict(void) {
     resident.pid = -1;
-    end_leftovers(0, &(struct call_report){0});
+    end_leftovers(false, &(struct call_report){0});
 }
 
 /* The resident may fill in only what the kernel's own figure rounds away. */
@@ -168,7 +169,7 @@ static void serve_call(const struct message *call, struct message *scratch) {
         report.peak_memory =
             answer.peak_memory < init.limits.memory ? answer.peak_memory : init.limits.memory;
     }
-    uint64_t unreaped_time = end_leftovers(LEFTOVER_GRACE, &report);
+    uint64_t unreaped_time = end_leftovers(true, &report);
     if (resident.pid > 0 && has_stirred()) {
         evict();
         unreaped_time = 0;
