@@ -33,8 +33,8 @@ def test_a_guest_on_a_terminal_gets_a_private_one(hutch, run):
 
 def open_editor(hutch, run):
     write(hutch.work / "notes.txt", "first line\n")
-    on_resize = "autocmd VimResized * echo 'size' &lines &columns"
-    terminal = Terminal(hutch, *run, "vim", "-Nnu", "NONE", "-c", on_resize, "notes.txt")
+    show_size = "set laststatus=2 statusline=%{&lines}x%{&columns}"
+    terminal = Terminal(hutch, *run, "vim", "-Nnu", "NONE", "-c", show_size, "notes.txt")
     terminal.read_until("first line")
     assert terminal.is_raw()
     return terminal
@@ -42,10 +42,9 @@ def open_editor(hutch, run):
 
 def test_an_editor_follows_the_size_and_survives_ctrl_c(hutch, run):
     terminal = open_editor(hutch, run)
-    terminal.type(":echo 'size' &lines &columns\r")
-    terminal.read_until("size 30 100")
+    terminal.read_until("30x100")
     terminal.resize(40, 120)
-    terminal.read_until("size 40 120")
+    terminal.read_until("40x120")
     terminal.type(CTRL_C)
     terminal.read_until("exit Vim")
     terminal.type(f"osecond line{ESCAPE}:wq\r")
