@@ -8,7 +8,7 @@ WASM ?= 1
 TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
-.PHONY: all native wasm sanitized demo test wasi-testsuite cgroup-test lint format bench clean
+.PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test lint format bench clean
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -47,6 +47,9 @@ test: sanitized
 
 wasi-testsuite: wasm
 	python3 tests/wasi_testsuite.py $(SUITE)
+
+cpython-test: native
+	python3 tests/compare_cpython.py $(PYTHON) $(MODULES)
 
 cgroup-test: native
 	tests/cgroup/run $(KERNEL)
