@@ -39,6 +39,17 @@ def live(work: Path, *argv: str, hide: Sequence[str] = ()) -> list[str]:
     return ["live", json.dumps({"work_dir": str(work), "hide": hide}), *argv]
 
 
+@contextlib.contextmanager
+def started(work: Path) -> Iterator[list[str]]:
+    """Yields the start of a contender that calls into a sandbox of `hutch start`."""
+    name = f"bench-{os.getpid()}"
+    subprocess.run([HUTCH, "start", name, "--work-dir", work], check=True)
+    try:
+        yield ["process", HUTCH, "run", "--in", name, "--"]
+    finally:
+        subprocess.run([HUTCH, "stop", name], check=True)
+
+
 def bubblewrap(work: Path, *argv: str) -> list[str]:
     words = [
         shutil.which("bwrap") or "bwrap",
@@ -72,7 +83,7 @@ def make_tree(root: Path, files: int) -> None:
         path.write_text("a line of text\n" * (number % 120 + 1))
 
 
-def list_cases(scratch: Path) -> list[Case]:
+def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
     work, repo = scratch / "work", scratch / "repo"
     work.mkdir()
     subprocess.run(["git", "init", "--quiet", repo], check=True)
@@ -85,6 +96,7 @@ def list_cases(scratch: Path) -> list[Case]:
     native_compute = str(work / "compute")
     make_tree(scratch / "large", 100_000)
     hiding = live(scratch / "large", true, hide=[f"**/file{n}00?.txt" for n in range(1, 16)])
+    run_in = sandboxes.enter_context(started(work))
     bwrap, wt = "bubblewrap", "wasmtime run"
     return [
         Case("`/bin/true`", one_shot(work, true), bwrap, bubblewrap(work, true), 0.5, 1000),
@@ -105,6 +117,7 @@ def list_cases(scratch: Path) -> list[Case]:
             None,
             1000,
         ),
+        Case("`/bin/true`, `--in NAME`", [*run_in, true], bwrap, bubblewrap(work, true), 0.35, 1000),
         Case(
             "`python3 -c pass`",
             one_shot(work, *python),
@@ -216,9 +229,9 @@ def main() -> None:
     )
     parser.add_argument("--idle", action="store_true", help="leave out the run with busy cores")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as sandboxes:
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
-        cases = [case for case in list_cases(Path(scratch)) if arguments.only in case.name]
+        cases = [case for case in list_cases(Path(scratch), sandboxes) if arguments.only in case.name]
         for busy in (False,) if arguments.idle else (False, True):
             print("\nAll cores busy\n" if busy else "\nIdle machine\n")
             print(TABLE_HEAD)
