@@ -117,7 +117,9 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
             None,
             1000,
         ),
-        Case("`/bin/true`, `--in NAME`", [*run_in, true], bwrap, bubblewrap(work, true), 0.35, 1000),
+        Case(
+            "`/bin/true`, `--in NAME`", [*run_in, true], bwrap, bubblewrap(work, true), 0.35, 1000
+        ),
         Case(
             "`python3 -c pass`",
             one_shot(work, *python),
@@ -231,7 +233,9 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as sandboxes:
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
-        cases = [case for case in list_cases(Path(scratch), sandboxes) if arguments.only in case.name]
+        cases = [
+            case for case in list_cases(Path(scratch), sandboxes) if arguments.only in case.name
+        ]
         for busy in (False,) if arguments.idle else (False, True):
             print("\nAll cores busy\n" if busy else "\nIdle machine\n")
             print(TABLE_HEAD)

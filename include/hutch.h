@@ -45,8 +45,9 @@ typedef struct {
     const char *flag_value; /* What a flag without a value sets. */
     const char *initial;    /* The default, in words. */
     const char *help;
-    bool repeats;  /* Each value adds to the earlier ones. */
-    bool per_call; /* hutch_call_set accepts it. */
+    bool repeats;    /* Each value adds to the earlier ones. */
+    bool per_call;   /* hutch_call_set accepts it. */
+    bool while_open; /* hutch_sandbox_allow accepts it. */
 } hutch_setting;
 
 /* Returns NULL past the last row. */

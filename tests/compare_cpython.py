@@ -6,6 +6,7 @@ or services in sight.
 
 import argparse
 import fnmatch
+import itertools
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import tomllib
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,14 +23,18 @@ from harness import BUILD, ORDINARY_USER, ROOT
 IS_ROOT = os.geteuid() == 0
 MODULES = """
     asyncio multiprocessing_fork multiprocessing_spawn multiprocessing_forkserver subprocess socket
-    signal os posix tempfile shutil pathlib glob fileio stat fcntl termios tty pty openpty mmap resource
-    select selectors poll epoll threading thread fork1 wait3 wait4 popen pwd grp time locale
-    faulthandler sqlite3 dbm_dumb mailbox concurrent_futures httpservers httplib ftplib ssl uuid platform
-    getpass genericpath posixpath filecmp unicode_file zipimport py_compile cmd_line_script
+    signal os posix tempfile shutil pathlib glob fileio stat fcntl termios tty pty openpty mmap
+    resource select selectors poll epoll threading thread fork1 wait3 wait4 popen pwd grp time
+    locale faulthandler sqlite3 dbm_dumb mailbox concurrent_futures httpservers httplib ftplib ssl
+    uuid platform getpass genericpath posixpath filecmp unicode_file zipimport py_compile
+    cmd_line_script
 """.split()  # noqa: SIM905
 # These socket families cross network namespaces.
 LEFT_OUT = [f"--ignore=*{family}*" for family in ("VSOCK", "QIPCRTR", "Bluetooth", "HyperV")]
-SECONDS_FOR_A_MODULE = 1800
+# New kernels have no UDP-Lite, and the errors in these cases' threads crash CPython's test runner.
+LEFT_OUT.append("--ignore=*UDPLITE*")
+SECONDS_FOR_A_MODULE = 600
+MODULES_AT_ONCE = 3  # The slow ones mostly sleep.
 
 
 def isolated():
@@ -39,19 +45,20 @@ def isolated():
     enter += ["--net", "--ipc", "--pid", "--mount-proc", "--kill-child"]
     # The shell stays, to reap orphans.
     first = ["sh", "-c", 'ip link set lo up && mount -t tmpfs none /run && "$@"; exit', "sh"]
-    return ["nice", "unshare", *enter, *first, "setpriv", *drop]
+    return ["nice", "env", "--default-signal", "unshare", *enter, *first, "setpriv", *drop]
 
 
 def read_outcomes(report):
+    """A case with a failed subtest has no name in the report, so it counts as absent."""
     outcomes = {}
-    for case in ElementTree.parse(report).iter("testcase"):
+    for case in ElementTree.parse(report).iterfind(".//testcase[@name]"):
         tags = [child.tag for child in case]
         outcome = next((tag for tag in ("error", "failure", "skipped") if tag in tags), "passed")
         outcomes[case.get("name")] = outcome
     return outcomes
 
 
-def run_module(options, side, module):
+def run_module(options, module, side):
     """Maps each case to its outcome. A report that is already in the results folder is reused."""
     report = options.results / f"{side}-{module}.xml"
     if report.exists():
@@ -125,11 +132,12 @@ def parse_options():
 def main():
     options = parse_options()
     outcomes, silent = {"outside": {}, "inside": {}}, []
-    for side, seen in outcomes.items():
-        for module in options.modules:
-            print(f"test_{module}, {side}", file=sys.stderr, flush=True)
-            cases = run_module(options, side, module)
-            seen.update({f"{module}:{case}": outcome for case, outcome in cases.items()})
+    runs = list(itertools.product(options.modules, outcomes))
+    with ThreadPoolExecutor(MODULES_AT_ONCE) as pool:
+        reports = pool.map(lambda run: run_module(options, *run), runs)
+        for (module, side), cases in zip(runs, reports, strict=True):
+            print(f"test_{module}, {side}: {len(cases)} cases", file=sys.stderr, flush=True)
+            outcomes[side] |= {f"{module}:{case}": outcome for case, outcome in cases.items()}
             if not cases:
                 silent.append(f"{module} ({side})")
     unexplained = compare(outcomes["outside"], outcomes["inside"])

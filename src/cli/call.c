@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <termios.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/scheduler.h"
 #include "base/scope.h"
@@ -40,7 +41,21 @@ static bool is_same_file(int first, int second) {
            a.st_ino == b.st_ino;
 }
 
-static int print_result(const hutch_result *result, bool json) {
+static void print_denial(const hutch_denial *denial, const char *live_name) {
+    SCRATCH_ARENA(arena);
+    const char *remedy = denial->remedy;
+    const hutch_setting *setting = setting_named(remedy, strcspn(remedy, " "));
+    if (live_name && setting && setting->while_open)
+        remedy = arena_format(&arena, "; run: hutch allow %s %s", live_name, remedy);
+    else if (live_name && setting && !setting->per_call)
+        remedy = arena_format(&arena, "; start '%s' again with %s", live_name, remedy);
+    else if (*remedy)
+        remedy = arena_format(&arena, "; add %s", remedy);
+    fprintf(stderr, "hutch: refused to %s %s: %s%s\n", denial->operation, denial->target,
+            denial->reason, remedy);
+}
+
+static int print_result(const hutch_result *result, const char *live_name, bool json) {
     if (json) {
         SCOPED(drop_text) char *text = hutch_result_json(result);
         write_failure = text ? 0 : ENOMEM;
@@ -54,8 +69,7 @@ static int print_result(const hutch_result *result, bool json) {
         const hutch_denial *denial = &result->denials[i];
         /* The message has said this one. */
         if (strcmp(denial->operation, "execute") != 0)
-            fprintf(stderr, "hutch: refused to %s %s: %s%s%s\n", denial->operation, denial->target,
-                    denial->reason, *denial->remedy ? "; add " : "", denial->remedy);
+            print_denial(denial, live_name);
     }
     for (size_t i = 0; !json && i < result->notice_count; i++)
         fprintf(stderr, "hutch: %s\n", result->notices[i]);
@@ -73,7 +87,7 @@ int print_error(const hutch_error *error, bool json) {
         .isolation = {.class_name = "none", .enforcer = "none"},
         .fuel = -1,
     };
-    return print_result(&result, json);
+    return print_result(&result, NULL, json);
 }
 
 static hutch_status open_for(const struct options *options, hutch_call *call,
@@ -125,7 +139,7 @@ void call_and_exit(const struct options *options, hutch_call *call, bool json) {
     /* As in a shell, it goes without saying that Ctrl-C ended a program. */
     if (interrupted && !json && result->status == HUTCH_SIGNALED)
         result->message = NULL;
-    int code = print_result(result, json);
+    int code = print_result(result, options->live_name, json);
     if (interrupted)
         signals_die_of_interrupt(by_key);
     /* The call's guests are dead by now. Init sees this exit and takes the empty jail down. */

@@ -15,7 +15,7 @@ static bool is_own_flag(const char *word, size_t length, const struct own_flag *
            (flag->short_form && text_equal(word, flag->short_form));
 }
 
-static const hutch_setting *setting_named(const char *word, size_t length) {
+const hutch_setting *setting_named(const char *word, size_t length) {
     const hutch_setting *setting;
     for (size_t i = 0; (setting = hutch_setting_at(i)); i++)
         if (is_named(word, length, setting->flag))

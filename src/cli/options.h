@@ -23,6 +23,8 @@ struct options {
     char **operands; /* Ends with NULL. */
 };
 
+/* The setting whose flag is the first `length` bytes of `word`, or NULL. */
+const hutch_setting *setting_named(const char *word, size_t length);
 /* The caller frees `options->policy`, also after a failure. `own` is filled even then. */
 hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err);

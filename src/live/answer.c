@@ -80,26 +80,19 @@ static void describe(hutch_live *live, struct buffer *answer) {
     buffer_put_number(answer, live->calls);
 }
 
-static bool can_change_while_open(const struct setting *setting) {
-    return text_equal(setting->shown.key, "allowed_outbound_hosts") ||
-           text_equal(setting->shown.key, "publish");
-}
-
 static hutch_status allow_each(hutch_live *live, const hutch_policy *more, hutch_error *err) {
     const struct setting *setting;
     for (size_t i = 0; (setting = setting_at(i)); i++)
-        if (more->given & setting_bit(setting) && !can_change_while_open(setting))
+        if (more->given & setting_bit(setting) && !setting->shown.while_open)
             return error_set(err, HUTCH_UNSUPPORTED,
                              "--%s needs a restart: stop '%s', and start it with that flag; a "
                              "running sandbox takes only --allow-host and --publish",
                              setting->shown.flag, live->name);
-    for (size_t i = 0; (setting = setting_at(i)); i++) {
-        if (!(more->given & setting_bit(setting)))
-            continue;
-        const text_list *values = (const void *)((const char *)more + setting->offset);
-        FOR_EACH (value, *values)
-            TRY(hutch_sandbox_allow(live->toolbox->sandbox, setting->shown.key, *value, err));
-    }
+    /* Ports come first: one may be taken, and a command that fails should have opened no host. */
+    FOR_EACH (port, more->publish)
+        TRY(hutch_sandbox_allow(live->toolbox->sandbox, "publish", *port, err));
+    FOR_EACH (host, more->network.allowed_hosts)
+        TRY(hutch_sandbox_allow(live->toolbox->sandbox, "allowed_outbound_hosts", *host, err));
     return HUTCH_OK;
 }
 

@@ -215,8 +215,9 @@ static hutch_status check_per_call(const struct setting *setting, hutch_error *e
         return HUTCH_OK;
     return error_set(err, HUTCH_INVALID,
                      "%s belongs to the whole sandbox; set it in the sandbox's policy, or give "
-                     "--%s when the sandbox starts",
-                     setting->shown.key, setting->shown.flag);
+                     "--%s when the sandbox starts%s",
+                     setting->shown.key, setting->shown.flag,
+                     setting->shown.while_open ? " or to 'hutch allow'" : "");
 }
 
 bool policy_gives(const hutch_policy *policy, const char *key) {
