@@ -95,7 +95,7 @@ def test_credentials_stay_hidden_in_a_granted_home_unless_named(hutch, store):
         "home/.gitconfig",
         "home/.config/fish/config.fish",
         "home/.config/hutch/tools/note",
-        "home/.local/share/hutch/homes/note",
+        "home/.local/share/hutch/note",
         "work/.mcp.json",
         "work/.claude/settings.json",
         "work/.claude/settings.team.json",

@@ -47,7 +47,7 @@ def test_policies_add_up_and_flags_come_on_top(hutch):
             "p.json:2:3: unknown key 'max_memry'; did you mean 'max_memory'?",
         ),
         ('{"allowed_outbound_hosts": ["tcp://a.test"]}', "this scheme has no usual port"),
-        ('{"home": "mine"}', "unknown key 'home'"),
+        ('{"house": "mine"}', "unknown key 'house'"),
         ('{"timeout": "5 weeks"}', "p.json:1:2: bad value '5 weeks' for timeout"),
         ('{"timeout": 1, "timeout": 2}', "given twice"),
         ('{"hide": [1]}', "a list of strings"),

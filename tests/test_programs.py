@@ -126,10 +126,11 @@ def test_a_program_outside_the_grants_names_the_flag(hutch):
 def test_a_venv_that_is_not_granted_is_not_swapped_for_the_systems_python(hutch):
     venv = hutch.outside / "venv"
     hutch.host("python3", "-m", "venv", "--without-pip", venv)
-    hutch.env["PATH"] = f"{venv}/bin:{hutch.env['PATH']}"
+    (hutch.work / "env").symlink_to(venv)
+    hutch.env["PATH"] = f"{hutch.work}/env/bin:{hutch.env['PATH']}"
     code = "import sys; print(sys.prefix)"
     assert remedies(hutch.python(code)) == [f"--allow-read {venv}"]
-    assert hutch.python(code, "--allow-read", venv).stdout == f"{venv}\n"
+    assert hutch.python(code, "--allow-read", venv).stdout == f"{hutch.work}/env\n"
 
 
 def test_an_archive_of_another_owners_files_unpacks(hutch):

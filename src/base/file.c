@@ -117,6 +117,31 @@ bool file_make_dirs(int dir, const char *path, mode_t mode) {
     return true;
 }
 
+int file_make_folder(struct arena *arena, int root, const char *path) {
+    unsigned confined = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
+    int folder = file_open(root, path, O_PATH | O_DIRECTORY, confined);
+    if (folder >= 0 || errno != ENOENT || !*path || !path[1])
+        return folder;
+    SCOPED(drop_fd) int parent = file_make_folder(arena, root, path_parent(arena, path));
+    if (parent < 0 || mkdirat(parent, path_name(path), 0755) < 0)
+        return -1;
+    return file_open(parent, path_name(path), O_PATH | O_DIRECTORY, confined);
+}
+
+bool file_create(int dir, const char *name, const struct made_file *file) {
+    if (file->is_link)
+        return symlinkat(file->content, dir, name) == 0;
+    SCOPED(drop_fd) int fd =
+        openat(dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->executable ? 0755 : 0644);
+    return fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
+}
+
+const char *file_read_link(struct arena *arena, const char *path) {
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size < 0 ? NULL : arena_slice(arena, target, (size_t)size);
+}
+
 const char *file_resolve(struct arena *arena, const char *from, const char *path,
                          text_list *links) {
     const char *reached = *path == '/' ? "/" : from;

@@ -2,12 +2,18 @@
 #pragma once
 
 #include <linux/openat2.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/buffer.h"
 
 enum { MAX_LINKS = 40 }; /* In one path, as in the kernel. */
+
+/* A link or a small file that Hutch makes for a sandbox. */
+struct made_file {
+    const char *path, *content;
+    bool is_link, executable;
+};
 
 /* openat2, always close-on-exec. `resolve` holds RESOLVE_ flags. New files get mode 0666. */
 int file_open(int dir, const char *path, int flags, unsigned resolve);
@@ -25,6 +31,17 @@ __attribute__((format(printf, 3, 4))) bool file_print(int dir, const char *path,
                                                       ...);
 /* Like mkdir -p. */
 bool file_make_dirs(int dir, const char *path, mode_t mode);
+/* Opens the folder at an absolute `path` within `root`, making it if need be. Fails if a link or a
+ * mount is in the way. */
+int file_make_folder(struct arena *arena, int root, const char *path);
+/* Makes `file` as `name` in `dir`. Fails if that exists. */
+bool file_create(int dir, const char *name, const struct made_file *file);
+/* NULL if `path` is no link. */
+const char *file_read_link(struct arena *arena, const char *path);
+
+static inline bool file_is_executable(const struct stat *info) {
+    return S_ISREG(info->st_mode) && info->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+}
 
 /* Follows the links in `path`, which starts at the link-free folder `from`. A part that is missing
  * or out of reach is kept as written. Each link that was followed is added to `links`, if given. */

@@ -76,3 +76,26 @@ int path_compare(const char *a, const char *b) {
         b++;
     return rank(*a) - rank(*b);
 }
+
+text_list path_split_list(struct arena *arena, const char *list) {
+    text_list parts = {0};
+    while (*(list += strspn(list, ":"))) {
+        size_t length = strcspn(list, ":");
+        LIST_ADD(arena, &parts, arena_slice(arena, list, length));
+        list += length;
+    }
+    return parts;
+}
+
+const char *path_join_list(struct arena *arena, const text_list *parts) {
+    size_t size = 1;
+    FOR_EACH (part, *parts)
+        size += strlen(*part) + 1;
+    char *list = arena_take(arena, size), *end = list;
+    if (!list)
+        return "";
+    *end = '\0';
+    FOR_EACH (part, *parts)
+        end = stpcpy(stpcpy(end, end == list ? "" : ":"), *part);
+    return list;
+}

@@ -15,3 +15,6 @@ const char *path_name(const char *tidy);
 const char *path_below(const char *folder, const char *path);
 /* Orders paths so that a folder comes right before all that is inside it. */
 int path_compare(const char *a, const char *b);
+/* The parts of a list such as PATH. Empty ones are left out. */
+text_list path_split_list(struct arena *arena, const char *list);
+const char *path_join_list(struct arena *arena, const text_list *parts);

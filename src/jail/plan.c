@@ -82,6 +82,7 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_text(into, file->path);
         buffer_put_text(into, file->content);
         buffer_put_number(into, file->is_link);
+        buffer_put_number(into, file->executable);
     }
     into->failed |= arena.failed;
 }
@@ -108,6 +109,7 @@ bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
         struct made_file file = {.path = reader_text(from)};
         file.content = reader_text(from);
         file.is_link = reader_number(from);
+        file.executable = reader_number(from);
         LIST_ADD(arena, &out->made, file);
     }
     return !from->failed && !arena->failed;

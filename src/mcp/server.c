@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "mcp/serving.h"
+#include "policy/policy.h"
 #include "tools/json.h"
 
 /* Nobody asked for this name, so MCP is served even if it cannot be had. */
@@ -27,7 +28,9 @@ hutch_status server_open(struct server *server, const hutch_policy *policy, cons
         TRY(hutch_live_open(name, "mcp", &server->live, err));
     else
         take_usual_name(server);
-    return serving_start(server->live, policy, &server->toolbox, err);
+    hutch_policy served = *policy;
+    served.home = policy->home ? policy->home : HOME_PER_WORK_DIR;
+    return serving_start(server->live, &served, &server->toolbox, err);
 }
 
 static bool is_picked(const struct pending_call *call, struct call_filter filter) {

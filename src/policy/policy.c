@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "policy/settings.h"
 
-enum { MAX_LIST_LENGTH = 4096 };
+enum { MAX_LIST_LENGTH = 4096, MAX_HOME_NAME = 64 };
 
 static void *field_of(hutch_policy *policy, const struct setting *setting) {
     return (char *)policy + setting->offset;
@@ -173,6 +173,20 @@ static const char *add_checked(hutch_policy *policy, const struct setting *setti
     return problem ? problem : add_to_list(policy, setting, text);
 }
 
+static const char *set_home(hutch_policy *policy, const char *text) {
+    text = trimmed(&policy->arena, text);
+    if (!*text || *text == '.' || *text == '-' || text[strspn(text, HOME_NAME_LETTERS)] ||
+        strlen(text) > MAX_HOME_NAME)
+        return arena_format(&policy->arena,
+                            "write a name, not a path: up to %d letters, digits, dots, dashes and "
+                            "underscores, with no dot or dash first",
+                            MAX_HOME_NAME);
+    if (strcasecmp(text, HOME_THROWN_AWAY) == 0)
+        text = HOME_THROWN_AWAY;
+    policy->home = strcasecmp(text, HOME_PER_WORK_DIR) == 0 ? HOME_PER_WORK_DIR : text;
+    return NULL;
+}
+
 static const char *store(hutch_policy *policy, const struct setting *setting, const char *text) {
     switch (setting->type) {
     case SETTING_QUANTITY:
@@ -183,6 +197,8 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return set_choice(policy, setting, text);
     case SETTING_MODULES:
         return add_module(policy, setting, text);
+    case SETTING_HOME:
+        return set_home(policy, text);
     case SETTING_ENV:
         return add_variable(policy, setting, text);
     case SETTING_PATTERNS:

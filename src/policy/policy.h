@@ -11,6 +11,10 @@
 #define HALF_OF_RAM 0
 /* For a tool or a snippet that asks for no time, if the policy sets none. */
 #define USUAL_TIMEOUT (60 * SECOND)
+/* As `home`. */
+#define HOME_THROWN_AWAY "none"
+#define HOME_PER_WORK_DIR "auto"
+#define HOME_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 /* In each of these a smaller number is narrower. Times are in nanoseconds. */
 struct limits {
@@ -23,7 +27,7 @@ void limits_lower(struct limits *limits, const struct limits *ceiling);
 
 struct hutch_policy {
     struct arena arena;
-    const char *work_dir, *cache_dir, *enforcer, *shell;
+    const char *work_dir, *home, *cache_dir, *enforcer, *shell;
     text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide, tool_dirs, skill_dirs;
     struct network_settings network;
     text_list publish;

@@ -7,6 +7,7 @@
 enum setting_type {
     SETTING_PATH,
     SETTING_PATHS,
+    SETTING_HOME,
     SETTING_MAPPINGS,
     SETTING_ENV,
     SETTING_PATTERNS,

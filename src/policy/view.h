@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 
 /* Built-in tools and skills, from the folder of Hutch's programs. */
 #define SHARE_DIR "../share/hutch"
@@ -11,12 +12,16 @@
 #define PRIVATE_WORK_DIR "/hutch-work"
 /* Snippets and their shims, which the supervisor writes and guests can only read. */
 #define CODE_DIR "/hutch-code"
+/* Holds a script for each command whose chosen version is missing, which says so. */
+#define STAND_IN_DIR "/etc/hutch/missing"
 
 enum grant_origin {
-    GRANT_SYSTEM,  /* Every sandbox has it. */
-    GRANT_ETC,     /* Likewise, and one of the many in /etc, which are mounted in bulk. */
-    GRANT_NAMED,   /* The policy names this very path. */
-    GRANT_DERIVED, /* It follows from one that is named. */
+    GRANT_SYSTEM,    /* Every sandbox has it. */
+    GRANT_ETC,       /* Likewise, and one of the many in /etc, which are mounted in bulk. */
+    GRANT_TOOLCHAIN, /* A part of one of the caller's installations. */
+    GRANT_HOME,      /* The home, if it is kept. */
+    GRANT_NAMED,     /* The policy names this very path. */
+    GRANT_DERIVED,   /* It follows from one that is named. */
 };
 
 struct grant {
@@ -45,19 +50,21 @@ struct guard {
     bool firm; /* Naming the path does not lift it. */
 };
 
-/* A link or a small file that exists only in the sandbox. */
-struct made_file {
-    const char *path, *content;
-    bool is_link;
-};
-
 /* A command on the caller's PATH. */
 struct toolchain {
     const char *name;
     /* As the guest sees it, past any shim. For cc, rustc and bash, never one that guests can
      * change. NULL if it cannot be had; `problem` then gives the cause and the remedy. */
     const char *program, *problem;
+    const char *real;      /* Where its links end. */
     text_list compile_env; /* Its PATH holds no folder that guests can write. */
+};
+
+/* A folder in which commands are looked for. */
+struct path_dir {
+    const char *path;
+    bool is_shown;   /* Guests see it, so it is on their PATH. */
+    bool is_private; /* The host has no such folder. */
 };
 
 struct view {
@@ -75,6 +82,8 @@ struct view {
     bool only_judges;                   /* Likewise, if no sandbox will be opened. */
     text_list commands;                 /* Likewise, if only their toolchains are wanted. */
     LIST(struct toolchain) toolchains;
+    LIST(struct path_dir) path;
+    const char *kept_home; /* Its folder on the host; NULL if the home is thrown away. */
     const char *caller_dir, *caller_home, *caller_path;
 };
 

@@ -3,33 +3,12 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-text_list environment_split_path(struct arena *arena, const char *path) {
-    text_list dirs = {0};
-    while (*(path += strspn(path, ":"))) {
-        size_t length = strcspn(path, ":");
-        LIST_ADD(arena, &dirs, arena_slice(arena, path, length));
-        path += length;
-    }
-    return dirs;
-}
-
-/* The caller's folders keep their order, so a granted toolchain is found as it is outside. */
 static const char *native_path(struct view *view) {
-    struct arena *arena = &view->arena;
-    text_list callers = environment_split_path(arena, view->caller_path);
-    text_list usual = environment_split_path(arena, SYSTEM_PATH), kept = {0};
-    FOR_EACH (dir, callers)
-        if (view_grant_at(view, *dir) && !list_has(&kept, *dir))
-            LIST_ADD(arena, &kept, *dir);
-    FOR_EACH (dir, usual)
-        if (!list_has(&kept, *dir))
-            LIST_ADD(arena, &kept, *dir);
-    const char *joined = "PATH";
-    FOR_EACH (dir, kept)
-        joined = arena_format(arena, "%s%c%s", joined, dir == kept.at ? '=' : ':', *dir);
-    return joined;
+    text_list dirs = {0};
+    FOR_EACH (dir, view->path)
+        if (dir->is_shown)
+            LIST_ADD(&view->arena, &dirs, dir->path);
+    return arena_format(&view->arena, "PATH=%s", path_join_list(&view->arena, &dirs));
 }
 
 text_list environment_for_native(struct view *view) {

@@ -8,5 +8,3 @@ text_list environment_for_native(struct view *view);
 /* Adds `variables`, each replacing an earlier one of its name. */
 void environment_merge(struct arena *arena, text_list *into, const text_list *variables);
 const char *environment_get(const text_list *variables, const char *name);
-/* The folders of a PATH value. Empty ones are left out. */
-text_list environment_split_path(struct arena *arena, const char *path);

@@ -88,7 +88,7 @@ static hutch_status compile(const hutch_sandbox *sandbox, hutch_call *call,
     if (half_of_ram() > COMPILE_MEMORY)
         policy->limits.memory = COMPILE_MEMORY;
     SCOPED(close_sandbox) hutch_sandbox *jail = NULL;
-    hutch_status status = hutch_sandbox_open(policy, &jail, err);
+    hutch_status status = sandbox_open_bare(policy, &jail, err);
     hutch_policy_free(policy);
     TRY(status);
     struct request request = {

@@ -8,9 +8,9 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
-#include "sandbox/environment.h"
 #include "sandbox/sandbox.h"
 #include "survey/survey.h"
+#include "survey/toolchain.h"
 
 #define PEEK_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
@@ -33,25 +33,28 @@ static bool take_if_module(int *fd, const char *name, struct program *program) {
     return program->module >= 0;
 }
 
-static bool is_executable(const struct stat *info) {
-    return S_ISREG(info->st_mode) && info->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
+static bool is_command_inside(const hutch_sandbox *sandbox, const char *path) {
+    struct stat info;
+    SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, path, O_PATH);
+    return fd >= 0 && fstat(fd, &info) == 0 && file_is_executable(&info);
 }
 
+/* The folders that guests do not see count too, so that the caller's program is never quietly
+ * swapped for another of its name. */
 static const char *search_path(const hutch_sandbox *sandbox, struct arena *arena, const char *name,
                                const char *guest_path) {
     struct stat info;
-    text_list dirs = environment_split_path(arena, sandbox->view.caller_path);
-    FOR_EACH (dir, dirs) {
-        const char *path = path_join(arena, sandbox->view.caller_dir, path_join(arena, *dir, name));
-        if (stat(path, &info) == 0 && is_executable(&info))
+    FOR_EACH (dir, sandbox->view.path) {
+        const char *path = path_join(arena, dir->path, name);
+        if (dir->is_private ? is_command_inside(sandbox, path)
+                            : stat(path, &info) == 0 && file_is_executable(&info))
             return path;
     }
-    dirs = environment_split_path(arena, guest_path);
+    text_list dirs = path_split_list(arena, guest_path);
     FOR_EACH (dir, dirs) {
         const char *path =
             path_join(arena, sandbox_current_dir(sandbox), path_join(arena, *dir, name));
-        SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, path, O_PATH);
-        if (fd >= 0 && fstat(fd, &info) == 0 && is_executable(&info))
+        if (is_command_inside(sandbox, path))
             return path;
     }
     return program_has_wasm_name(name) ? name : NULL;
@@ -62,6 +65,13 @@ static const char *guest_name(const struct view *view, struct arena *arena, cons
         if (path_below(grant->host, host))
             return path_join(arena, grant->guest, path_below(grant->host, host));
     return host;
+}
+
+static const char *first_link_named(const text_list *links, const char *name) {
+    FOR_EACH (link, *links)
+        if (text_equal(path_name(*link), name))
+            return *link;
+    return NULL;
 }
 
 /* The caller may name a Wasm module anywhere, since Hutch reads it and the guest does not. That
@@ -86,9 +96,8 @@ static bool find_outside(const struct view *view, const char *caller_dir, const 
     if (take_if_module(&fd, name, program))
         return true;
     /* Run by another name than its link's, a venv's Python would quietly be the system's. */
-    const char *link = links.count ? links.at[0] : "";
-    if (verdict.allowed && text_equal(path_name(link), path_name(name)) &&
-        !view_reaches(view, link, false)) {
+    const char *link = first_link_named(&links, path_name(name));
+    if (verdict.allowed && link && !view_reaches(view, link, false)) {
         const char *folder = path_parent(arena, link), *above = path_parent(arena, folder);
         host = link;
         verdict = survey_judge(view, arena,
@@ -110,12 +119,18 @@ bool program_find(const hutch_sandbox *sandbox, const hutch_call *call, const ch
     const char *name = call->argv.at[0];
     const char *caller_dir = call->caller_dir ? call->caller_dir : sandbox->view.caller_dir;
     const char *path = strchr(name, '/') ? name : search_path(sandbox, arena, name, guest_path);
+    const struct toolchain *known = view_toolchain(&sandbox->view, name);
+    const char *problem = known ? known->problem : NULL;
+    if (path && problem && path_below(STAND_IN_DIR, path)) {
+        result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot run %s: %s", name, problem);
+        return false;
+    }
     if (!path) {
         result_end(
             result, HUTCH_ERROR, EXIT_NOT_FOUND,
-            "cannot run %s: it is not on the PATH; install it, or for a file in the work dir "
+            "cannot run %s: it is not on the PATH; install %s, or for a file in the work dir "
             "write ./%s",
-            name, name);
+            name, toolchain_to_install(name), name);
         return false;
     }
     const char *inside = path_join(arena, sandbox_current_dir(sandbox), path);

@@ -64,6 +64,11 @@ hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out,
     return hutch_sandbox_open_for(policy, NULL, out, err);
 }
 
+hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
+    const char *system_program = "/bin/true";
+    return hutch_sandbox_open_for(policy, &(hutch_call){.argv = {&system_program, 1, 1}}, out, err);
+}
+
 hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
                                     hutch_sandbox **out, hutch_error *err) {
     hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
@@ -127,7 +132,7 @@ hutch_status hutch_probe(const char *enforcer, hutch_error *err) {
     hutch_status status =
         policy ? hutch_policy_set(policy, "enforcer", enforcer, err) : error_no_memory(err);
     if (status == HUTCH_OK)
-        status = hutch_sandbox_open(policy, &sandbox, err);
+        status = sandbox_open_bare(policy, &sandbox, err);
     hutch_sandbox_close(sandbox);
     hutch_policy_free(policy);
     return status;

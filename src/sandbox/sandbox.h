@@ -23,6 +23,8 @@ struct hutch_sandbox {
     char program_dir[PATH_MAX];
 };
 
+/* Like hutch_sandbox_open, with none of the caller's toolchains. */
+hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err);
 /* The guests' current directory. */
 const char *sandbox_current_dir(const hutch_sandbox *sandbox);
 /* Opens a path as a guest would find it. */

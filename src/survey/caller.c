@@ -92,7 +92,7 @@ static const char *with_backslashes(struct arena *arena, const char *text, const
     return copy;
 }
 
-static void make_git_identity(struct view *view, const struct git_config *config) {
+static const char *git_identity(struct view *view, const struct git_config *config) {
     static const char *const carried[][3] = {
         {"user.name", "user", "name"},
         {"user.email", "user", "email"},
@@ -107,12 +107,11 @@ static void make_git_identity(struct view *view, const struct git_config *config
             text = arena_format(arena, "%s[%s]\n\t%s = \"%s\"\n", text, carried[i][1],
                                 carried[i][2], with_backslashes(arena, value, "\\\""));
     }
-    if (*text)
-        make_file(view, PRIVATE_HOME "/.gitconfig", text);
+    return text;
 }
 
 /* `git add -A` gives up at a file that it cannot read, unless it ignores that file. */
-static void make_git_ignore(struct view *view) {
+static bool make_git_ignore(struct view *view) {
     struct arena *arena = &view->arena;
     struct buffer lines = {.limit = SIZE_MAX};
     FOR_EACH (guard, view->guards) {
@@ -122,20 +121,29 @@ static void make_git_ignore(struct view *view) {
         const char *line = arena_format(arena, "/%s\n", with_backslashes(arena, below, "\\*?[ "));
         buffer_put(&lines, line, strlen(line));
     }
-    if (lines.length)
-        make_file(view, PRIVATE_HOME "/.config/git/ignore",
-                  arena_slice(arena, lines.data, lines.length));
+    bool has_any = lines.length > 0;
+    if (has_any)
+        make_file(view, "/etc/gitignore", arena_slice(arena, lines.data, lines.length));
     arena->failed |= lines.failed;
     buffer_free(&lines);
+    return has_any;
+}
+
+/* A kept home outlasts the caller's settings and this policy, so nothing of either goes there. */
+static void make_git_config(struct view *view, const struct git_config *config) {
+    const char *identity = git_identity(view, config);
+    if (*identity && !view->kept_home)
+        make_file(view, PRIVATE_HOME "/.gitconfig", identity);
+    /* A detached gc would be killed with its call, and leave locks in the user's repository. */
+    make_file(view, "/etc/gitconfig",
+              arena_format(&view->arena, "[gc]\n\tautoDetach = false\n%s%s%s",
+                           view->git_credentials ? view->git_credentials : "",
+                           make_git_ignore(view) ? "[core]\n\texcludesFile = /etc/gitignore\n" : "",
+                           view->kept_home ? identity : ""));
 }
 
 void caller_make_files(struct view *view, const struct caller *caller) {
     make_accounts(view, caller->name);
     make_file(view, "/etc/hosts", "127.0.0.1 localhost hutch\n::1 localhost\n");
-    /* A detached gc would be killed with its call, and leave locks in the user's repository. */
-    make_file(view, "/etc/gitconfig",
-              arena_format(&view->arena, "[gc]\n\tautoDetach = false\n%s",
-                           view->git_credentials ? view->git_credentials : ""));
-    make_git_identity(view, &caller->git);
-    make_git_ignore(view);
+    make_git_config(view, &caller->git);
 }

@@ -85,16 +85,25 @@ static const char *const client_configs[] = {
 static const char *const own_programs[] = {"hutch", "hutch-gate", "hutch-http", "hutch-init",
                                            "hutch-wasm"};
 
-void guard_add(struct view *view, const char *from, struct guard guard) {
+static bool holds_toolchain(const struct view *view, const char *dir) {
+    FOR_EACH (grant, view->grants)
+        if (grant->origin == GRANT_TOOLCHAIN && path_below(dir, grant->host))
+            return true;
+    return false;
+}
+
+const char *guard_add(struct view *view, const char *from, struct guard guard) {
     text_list links = {0};
     guard.host = file_resolve(&view->arena, from, guard.host, &links);
-    if (view_reaches(view, guard.host, guard.kind != GUARD_HIDE))
+    if (view_reaches(view, guard.host, guard.kind != GUARD_HIDE) ||
+        (guard.kind == GUARD_HIDE && holds_toolchain(view, guard.host)))
         LIST_ADD(&view->arena, &view->guards, guard);
     /* Replacing a link on the way would do as much as changing the file. */
     FOR_EACH (link, links)
         if (view_reaches(view, *link, true))
             LIST_ADD(&view->arena, &view->guards,
                      (struct guard){.host = *link, .reason = guard.reason, .kind = GUARD_PIN});
+    return guard.host;
 }
 
 static void guard_each(struct view *view, const char *from, const char *const *names, size_t count,
@@ -185,12 +194,9 @@ hutch_status guard_own_files(struct view *view, const hutch_policy *policy, cons
     if (view_reaches(view, program_dir, true))
         guard_each(view, program_dir, own_programs, COUNT(own_programs), own);
     const char *configs = caller_xdg_dir(view, "XDG_CONFIG_HOME", ".config");
-    const char *data = caller_xdg_dir(view, "XDG_DATA_HOME", ".local/share");
     view->config_dir = configs ? path_join(arena, configs, "hutch") : NULL;
     if (configs)
         guard_each(view, "/", &view->config_dir, 1, own);
-    if (data)
-        guard_each(view, "/", (const char *[]){path_join(arena, data, "hutch")}, 1, own);
     const text_list *extensions[] = {&policy->tool_dirs, &policy->skill_dirs};
     for (size_t i = 0; i < COUNT(extensions); i++) {
         FOR_EACH (dir, *extensions[i]) {

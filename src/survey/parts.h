@@ -20,6 +20,8 @@ void caller_make_files(struct view *view, const struct caller *caller);
 
 /* system.c */
 void grant_system(struct view *view);
+/* Whether a path is among the system's programs and libraries, by its text. */
+bool system_holds(const char *path);
 
 /* network.c */
 void grant_network_files(struct view *view, const hutch_policy *policy);
@@ -29,8 +31,9 @@ hutch_status grant_policy(struct view *view, const hutch_policy *policy, hutch_e
 /* Orders the grants, and finds those that need no mount. Comes after all guards are added. */
 hutch_status grants_settle(struct view *view, hutch_error *err);
 
-/* guards.c. `guard.host` may be relative to `from`, which holds no link, and may be missing. */
-void guard_add(struct view *view, const char *from, struct guard guard);
+/* guards.c. `guard.host` may be relative to `from`, which holds no link, and may be missing.
+ * Returns where it leads. */
+const char *guard_add(struct view *view, const char *from, struct guard guard);
 void guard_known_files(struct view *view, const struct caller *caller);
 hutch_status guard_own_files(struct view *view, const hutch_policy *policy, const char *program_dir,
                              hutch_error *err);
@@ -38,6 +41,21 @@ hutch_status guards_settle(struct view *view, hutch_error *err);
 
 /* toolchain.c */
 void grant_toolchains(struct view *view);
+/* Takes back those that are hidden. */
+void toolchains_settle(struct view *view);
+
+/* packages.c */
+void arrange_packages(struct view *view);
+
+/* home.c */
+hutch_status home_choose(struct view *view, const char *setting, hutch_error *err);
+hutch_status guard_homes(struct view *view, hutch_error *err);
+/* Comes after the guards are settled, so that the one on all homes stays whole. */
+void grant_home(struct view *view);
+/* Makes a kept home, and moves the made files that belong there into it. */
+hutch_status home_prepare(struct view *view, hutch_error *err);
+/* A folder's name that is readable, and differs for each `path` and `more`. */
+const char *home_name_for(struct arena *arena, const char *path, const char *more);
 
 /* repository.c */
 void grant_repository(struct view *view);

@@ -12,21 +12,26 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     grant_system(view);
     TRY(grant_policy(view, policy, err));
     grant_repository(view);
+    TRY(home_choose(view, policy->home, err));
     grant_toolchains(view);
 
     if (view->may_reach_network)
         grant_network_files(view, policy);
     guard_known_files(view, &caller);
     TRY(guard_own_files(view, policy, program_dir, err));
+    TRY(guard_homes(view, err));
     TRY(guard_repositories(view, &caller, err));
     TRY(guard_hidden(view, &policy->hide, err));
     if (view->masks_sockets)
         guard_sockets(view);
+    toolchains_settle(view);
     TRY(guards_settle(view, err));
+    grant_home(view);
     TRY(grants_settle(view, err));
 
     caller_make_files(view, &caller);
-    return HUTCH_OK;
+    arrange_packages(view);
+    return home_prepare(view, err);
 }
 
 hutch_status survey(const hutch_policy *policy, const char *program_dir, struct view *view,

@@ -1,6 +1,5 @@
 /* The programs, libraries and few files of /etc that every sandbox gets. */
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -41,11 +40,10 @@ static void make_link(struct view *view, const char *path, const char *target) {
 }
 
 static void grant(struct view *view, const char *path, mode_t type, enum grant_origin origin) {
-    char target[PATH_MAX];
     /* A link is copied as it is, since programs read the text of some, such as /etc/localtime. */
-    ssize_t size = S_ISLNK(type) ? readlink(path, target, sizeof target) : -1;
-    if (size >= 0)
-        make_link(view, path, arena_slice(&view->arena, target, (size_t)size));
+    const char *target = S_ISLNK(type) ? file_read_link(&view->arena, path) : NULL;
+    if (target)
+        make_link(view, path, target);
     else if (S_ISDIR(type) || S_ISREG(type))
         LIST_ADD(&view->arena, &view->grants,
                  (struct grant){path, path, "the default policy", origin, type});
@@ -67,6 +65,13 @@ static bool is_needed(const char *name) {
         if (*wanted == '*' || *wanted == *at)
             return true;
     }
+    return false;
+}
+
+bool system_holds(const char *path) {
+    for (size_t i = 0; i < COUNT(program_dirs); i++)
+        if (path_below(program_dirs[i], path))
+            return true;
     return false;
 }
 

@@ -3,6 +3,8 @@
 
 #include "policy/view.h"
 
-/* The survey looks for `view->commands`, or for all the usual ones if that list is empty. Those
- * include python3, node, rustc, cc and bash. Returns NULL if `name` was not looked for. */
+/* The survey looks for `view->commands`, and for all the usual ones if that list is empty or has a
+ * shell. Those include python3, node, rustc, cc and bash. NULL if `name` was not looked for. */
 const struct toolchain *view_toolchain(const struct view *view, const char *name);
+/* What to install to get a command, in words. */
+const char *toolchain_to_install(const char *name);

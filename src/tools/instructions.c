@@ -67,8 +67,10 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "These tools run in a sandbox.\n"
         "- The work dir is %s. You can read and write it, and relative paths start there.%s\n"
         "%s"
-        "- The system's programs are readable. $HOME and /tmp are private, and last until the "
-        "server ends.\n"
+        "- The system's programs and the user's toolchains are readable. $HOME and /tmp are "
+        "private. %s\n"
+        "- Packages from pip, uv, npm -g, cargo and go are installed in $HOME, unless the project "
+        "has a venv in use.\n"
         "- The user's other files are out of reach. Some files in the work dir, such as git's "
         "config and hooks, are read-only or hidden.\n"
         "%s%s%s"
@@ -78,8 +80,10 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "\n%s",
         text_printable(arena, sandbox_current_dir(sandbox)),
         sandbox->view.work_dir ? "" : " It is private and is thrown away at the end.",
-        other_grants(toolbox), network_of(toolbox),
-        limits->spawn ? "" : "- Programs cannot start other programs.\n",
+        other_grants(toolbox),
+        sandbox->view.kept_home ? "$HOME is kept for later runs; /tmp lasts until the server ends."
+                                : "They last until the server ends.",
+        network_of(toolbox), limits->spawn ? "" : "- Programs cannot start other programs.\n",
         toolbox->wasm_shell.path ? "- The bash tool has only its built-in text commands, and runs "
                                    "none of the system's programs.\n"
                                  : "",

@@ -139,27 +139,15 @@ void root_begin(void) {
     mount_proc();
 }
 
-/* Opens the folder for a new name on the tmpfs, making it if need be. Returns -1 if a link or a
- * mount is in the way: nothing may ever be made on the host. */
-static int private_folder(const char *path) {
-    unsigned confined = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
-    int folder = file_open(init.root, path, O_PATH | O_DIRECTORY, confined);
-    if (folder >= 0 || errno != ENOENT)
-        return folder;
-    SCOPED(drop_fd) int parent = private_folder(path_parent(&init.arena, path));
-    if (parent < 0 || mkdirat(parent, path_name(path), 0755) < 0)
-        return -1;
-    return openat(parent, path_name(path), O_PATH | O_CLOEXEC);
-}
-
-/* Like private_folder, for the folder that holds `path`. Neighbours share one descriptor. */
+/* The folder on the tmpfs that holds `path`, or -1: nothing may ever be made on the host.
+ * Neighbours share one descriptor. */
 static int folder_for(const char *path) {
     static const char *last_path = "";
     static int last = -1;
     const char *parent = path_parent(&init.arena, path);
     if (!text_equal(parent, last_path)) {
         drop_fd(&last);
-        last = private_folder(parent);
+        last = file_make_folder(&init.arena, init.root, parent);
         last_path = parent;
     }
     return last;
@@ -168,16 +156,7 @@ static int folder_for(const char *path) {
 /* A grant that already has the name, or the place, wins. */
 static void make_file(const struct made_file *file) {
     int folder = folder_for(file->path);
-    const char *name = path_name(file->path);
-    if (folder < 0)
-        return;
-    bool made;
-    if (file->is_link) {
-        made = symlinkat(file->content, folder, name) == 0;
-    } else {
-        SCOPED(drop_fd) int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-        made = fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
-    }
+    bool made = folder < 0 || file_create(folder, path_name(file->path), file);
     must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
 }
 
