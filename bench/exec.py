@@ -68,6 +68,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a part of the cases' names")
     arguments = parser.parse_args()
+    # Variables such as NODE_EXTRA_CA_CERTS would reach the peer alone, and slow it.
+    for variable in [name for name in os.environ if name.startswith(("NODE_", "PYTHON"))]:
+        del os.environ[variable]
     os.environ["PATH"] = "/usr/bin:/bin"
     with tempfile.TemporaryDirectory() as scratch:
         for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):

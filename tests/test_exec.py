@@ -133,6 +133,11 @@ def test_arguments_follow_the_code(hutch, language, code):
             "import {Kind, Shape} from './typed.js'; let s: Shape; console.log(Kind.Answer)",
         ),
         ("typescript", "const found: any = require('package'); console.log(found.number)"),
+        (
+            "typescript",
+            "import {EOL} from 'os'; if (require.main === module)\n"
+            "process.stdout.write(require(`${__dirname}/near.cjs`).number + EOL)",
+        ),
         ("rust", 'mod near; fn main() { println!("{}", near::NUMBER) }'),
         ("c", '#include <stdio.h>\n#include "near.h"\nint main() { printf("%d\\n", NUMBER); }'),
         ("command", ". ./near.sh; echo $number"),
@@ -167,6 +172,12 @@ def test_a_snippet_imports_from_the_work_dir(hutch, language, code):
         ("console.log('waits'); await new Promise(() => {})", "waits\n", 13),
         ("await null; throw new Error('late')", "", 1),
         ("await null; process.exit()", "", 0),
+        (
+            "import url from 'url'\n"
+            "console.log(url.fileURLToPath(import.meta.url) === process.argv[1])",
+            "true\n",
+            0,
+        ),
         ("setTimeout(() => console.log('later'), 1)", "later\n", 0),
     ],
 )
@@ -250,11 +261,13 @@ def test_the_steps_share_one_deadline_and_count_cpu_time_apart(hutch):
     [
         (
             "c",
-            '#include <stdio.h>\n#include <stdlib.h>\nint main() { puts(getenv("TMPDIR") ?: getenv("PATH")); }',
+            "#include <stdio.h>\n#include <stdlib.h>\n"
+            'int main() { puts(getenv("TMPDIR") ?: getenv("PATH")); }',
         ),
         (
             "rust",
-            'fn main() { println!("{}", std::env::var("TMPDIR").or(std::env::var("PATH")).unwrap()) }',
+            "use std::env::var;\n"
+            'fn main() { println!("{}", var("TMPDIR").or(var("PATH")).unwrap()) }',
         ),
     ],
 )

@@ -1,10 +1,12 @@
-"""keep_state: Python and JavaScript snippets that share an interpreter, as a notebook's cells do."""
+"""keep_state: Python and JavaScript snippets that share an interpreter, like notebook cells."""
 
 import base64
 import struct
 
 import pytest
-from harness import wait_until
+from boxes import Box
+from harness import remedies, wait_until
+from network import allow
 
 BOTH = pytest.mark.parametrize("language", ["python", "javascript"])
 
@@ -36,6 +38,10 @@ CELLS = {
         ("'text'  # A comment;", "'text'\n"),
         ("import asyncio\nawait asyncio.sleep(0, total)", "40\n"),
         ("import near, pickle\nclass A: pass\npickle.loads(pickle.dumps(A)) is A", "True\n"),
+        ("from __future__ import annotations", ""),
+        ("def later(a: Missing): pass", ""),
+        ("import sys; sys.stdout.close()", ""),
+        ("total", "40\n"),
     ],
     "javascript": [
         ("const total = 40", ""),
@@ -137,6 +143,13 @@ def test_calls_take_turns(hutch):
     assert {notebook.box.next_result().stdout for _ in range(2)} == {"", "1\n"}
 
 
+def test_output_that_a_reader_left_behind_does_not_reach_the_next_call(hutch):
+    box = Box(hutch).start()
+    endless = f"exec --in {box.name} --keep-state --lang python -c 'while a := 1: print(0)'"
+    assert hutch.host("sh", "-c", f'"$0" {endless} | head -n 1', hutch.program).stdout == "0\n"
+    assert box.exec("python", "a", "--keep-state").stdout == "1\n"
+
+
 def test_nothing_runs_between_calls(hutch):
     notebook = Notebook(hutch, "python")
     result = notebook.run("import os, subprocess\nsubprocess.Popen(['sleep', '999'])\nos.getpid()")
@@ -158,6 +171,16 @@ def png_size(data):
 
 
 @pytest.mark.once
+def test_the_command_line_gives_figures_as_json_or_says_how_to_get_them(hutch):
+    box = Box(hutch).start()
+    draw = "import matplotlib.pyplot as plt; plt.figure(figsize=(2, 1)).gca();"
+    (image,) = box.exec("python", draw, "--keep-state").images
+    assert image.mime_type == "image/png" and png_size(image.data)
+    plain = hutch.cli("exec", "--in", box.name, "--keep-state", "--lang", "python", "-c", draw)
+    assert (plain.stdout, "add --json" in plain.stderr) == ("", True)
+
+
+@pytest.mark.once
 def test_each_figure_comes_back_once_in_order(hutch):
     notebook = Notebook(hutch, "python")
     draw = "plt.figure(figsize={}).gca().plot([1, 2])\n".format
@@ -171,3 +194,18 @@ def test_each_figure_comes_back_once_in_order(hutch):
     assert not hasattr(notebook.run("1"), "images")
     many = notebook.run("for _ in range(17): plt.figure(figsize=(0.1, 0.1))")
     assert len(many.images) == 16 and "left out" in many.notices[0]
+
+
+@BOTH
+def test_the_state_outlasts_a_new_network_rule_and_cells_obey_it(hutch, net, language):
+    net.http("a.test")
+    box = Box(hutch).start()
+    fetch = {
+        "python": "import urllib.request as r; r.urlopen(url).status",
+        "javascript": "(await fetch(url)).status",
+    }[language]
+    box.exec(language, "url = 'http://a.test/'", "--keep-state")
+    refused = box.exec(language, fetch, "--keep-state")
+    assert refused.exit_code == 1 and "a.test" in remedies(refused)[0]
+    hutch.host(hutch.program, "allow", box.name, *allow("http://a.test", "udp://a.test:7"))
+    assert box.exec(language, fetch, "--keep-state").stdout == "200\n"

@@ -61,8 +61,9 @@ def test_a_snippet_behaves_as_a_script_does(hutch, box):
 
 def test_nothing_of_one_call_is_left_for_the_next(box):
     shown(box, "import json, os, sys; json.mark = sys.mark = 1; os.chdir('/'); os.putenv('A', '')")
-    check = "import json, os, sys; print(hasattr(json, 'mark'), hasattr(sys, 'mark'), os.getcwd() == '/')"
-    assert shown(box, check) == "False False False\n"
+    check = "import json, os, sys; print(hasattr(json, 'mark'), hasattr(sys, 'mark'))"
+    check += "; print(os.getcwd() == '/')"
+    assert shown(box, check) == "False False\nFalse\n"
     assert shown(box, "print(input())", stdin="one\nunread\n") == "one\n"
     assert shown(box, "print(input())", stdin="two\n") == "two\n"
 
@@ -136,6 +137,17 @@ def test_each_call_has_fresh_random_seeds_though_the_modules_are_preloaded(hutch
     box = hutch.live(preload=["numpy", "numpy.random", "random"])
     assert shown(box, "import sys; print('numpy' in sys.modules)") == "True\n"
     code = """import numpy, random
-print(random.random(), numpy.random.rand(), (numpy.ones((300, 300)) @ numpy.ones((300, 300))).max())"""
+ones = numpy.ones((300, 300))
+print(random.random(), numpy.random.rand(), (ones @ ones).max())"""
     first, second = (shown(box, code).split() for _ in range(2))
     assert first[0] != second[0] and first[1] != second[1] and first[2] == second[2] == "300.0"
+
+
+def test_the_work_dirs_modules_win_over_those_that_the_server_needs(hutch, box):
+    write(hutch.work / "resource.py", "number = 42")
+    assert [shown(box, "import resource; print(resource.number)") for _ in range(2)] == ["42\n"] * 2
+
+
+def test_what_a_preloaded_module_prints_through_c_is_flushed(hutch):
+    box = hutch.live(preload=["ctypes"])
+    assert shown(box, "import ctypes; ctypes.CDLL(None).printf(b'from C')") == "from C"

@@ -73,6 +73,8 @@ static int print_result(const hutch_result *result, const char *live_name, bool 
     }
     for (size_t i = 0; !json && i < result->notice_count; i++)
         fprintf(stderr, "hutch: %s\n", result->notices[i]);
+    if (!json && result->image_count)
+        fputs("hutch: figures were drawn; add --json to get them, or save them as files\n", stderr);
     if (!write_failure)
         return result->exit_code;
     fprintf(stderr, "hutch: cannot write the output: %s\n", strerror(write_failure));

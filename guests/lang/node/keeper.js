@@ -4,10 +4,10 @@
 
 const fs = require('fs');
 const {Session} = require('inspector');
-const Module = require('module');
 const {inspect} = require('util');
 const vm = require('vm');
 const {answer, nextErrand} = require('./errand.js');
+const {COMMONJS_AS_GLOBALS, runScript} = require('./script.js');
 
 const INTERRUPTED = 130;
 const {setImmediate, Promise} = globalThis;
@@ -15,13 +15,8 @@ const session = new Session();
 let cells = 0, stdin, interrupt = () => {};
 
 function furnishGlobals() {
-    const main = new Module('.');
-    main.filename = `${process.cwd()}/[snippet].js`;
-    main.paths = Module._nodeModulePaths(process.cwd());
-    process.mainModule = main;
-    main._compile(`Object.assign(globalThis, {module, exports, require, __filename, __dirname});
-                   Object.defineProperty(globalThis, '__import', {value: (name, how) => import(name, how)})`,
-                  main.filename);
+    runScript(`${COMMONJS_AS_GLOBALS}
+        Object.defineProperty(globalThis, '__import', {value: (name, how) => import(name, how)})`);
     Object.defineProperty(process, 'stdin', {
         get: () => stdin ??=
             fs.createReadStream(null, {fd: 0, fs: {read: fs.read, close: (_, done) => done()}}),

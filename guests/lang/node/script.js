@@ -4,6 +4,9 @@
 const fs = require('fs');
 const Module = require('module');
 
+const PLACE = `${process.cwd()}/[snippet]`;
+const COMMONJS_AS_GLOBALS =
+    'Object.assign(globalThis, {module, exports, require, __filename, __dirname});';
 const MODULE_SYNTAX = /import statement|'export'|import\.meta|await|already been declared/;
 
 // Only Node's own modules are found the same way from any folder.
@@ -18,15 +21,29 @@ function hookImports(data) {
 }
 
 // The hooks cost a thread's start, so they are left out where they would change nothing.
-function runModule(path, source, place, transpiler) {
-    const url = require('url').pathToFileURL(looksBeyondNode(source) ? `${place}.mjs` : path).href;
-    if (looksBeyondNode(source))
+function runModule(source, transpiler) {
+    const needsHooks = looksBeyondNode(source);
+    // A module tells that it is the main one by comparing this with its URL.
+    if (needsHooks)
+        process.argv[1] = `${PLACE}.mjs`;
+    const url = require('url').pathToFileURL(process.argv[1]).href;
+    if (needsHooks)
         hookImports({url, source, transpiler});
     // Node exits with this code too if a top-level await never settles.
     const unsettled = () => process.exitCode ??= 13;
     const drained = () => process.on('exit', unsettled);
     process.once('beforeExit', drained);
     import(url).finally(() => process.off('beforeExit', drained).off('exit', unsettled));
+}
+
+function runScript(source) {
+    const main = new Module('.');
+    main.filename = `${PLACE}.js`;
+    main.path = process.cwd();
+    main.paths = Module._nodeModulePaths(process.cwd());
+    process.mainModule = main;
+    main._compile(source, main.filename);
+    main.loaded = true;
 }
 
 function parsesAsScript(source) {
@@ -44,22 +61,22 @@ function parsesAsScript(source) {
 // `transpiler` names the module that loads TypeScript files, if the snippet may import them.
 function run(transpiler) {
     process.argv.splice(1, 1);
-    const path = process.argv[1], place = `${process.cwd()}/[snippet]`;
-    const source = fs.readFileSync(path, 'utf8').replace(/^\ufeff/, '');
-    if (!parsesAsScript(source))
-        return runModule(path, source, place, transpiler);
+    const source = fs.readFileSync(process.argv[1], 'utf8').replace(/^\ufeff/, '');
+    if (!parsesAsScript(source)) {
+        // Much TypeScript is written with imports, and yet to be compiled to CommonJS.
+        if (transpiler && /\b(?:require|__dirname|__filename)\b/.test(source))
+            runScript(COMMONJS_AS_GLOBALS);
+        return runModule(source, transpiler);
+    }
     if (transpiler && /\bimport\s*\(/.test(source))
         hookImports({transpiler});
-    const main = new Module('.');
-    main.filename = `${place}.js`;
-    main.path = process.cwd();
-    main.paths = Module._nodeModulePaths(process.cwd());
-    process.mainModule = main;
-    main._compile(source, main.filename);
-    main.loaded = true;
+    runScript(source);
 }
 
+module.exports = {
+    COMMONJS_AS_GLOBALS,
+    run,
+    runScript
+};
 if (require.main === module)
     run();
-else
-    module.exports = run;

@@ -11,7 +11,7 @@ import resource  # noqa: F401 - os.wait4 would import it later.
 import sys
 
 from hutch_errand import CHANNEL, Errand, answer, channel
-from hutch_script import flush_streams, forget_shims, run_script
+from hutch_script import become_script, flush_streams, forget_shims, run_script
 
 # Signals for a call go to its whole process group, which the server is in.
 CALLS_SIGNALS = (_signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGHUP)
@@ -23,7 +23,7 @@ def package_folders() -> "list[str]":
     user_site = getattr(sys.modules.get("site"), "USER_SITE", None)
     standard = os.path.dirname(os.__file__)
     folders = {*sys.path, user_site or standard}
-    return [folder for folder in folders if os.path.dirname(folder) != standard or "-p" in folder]
+    return [path for path in folders if path.endswith("-packages") or not path.startswith(standard)]
 
 
 def change_times(folders: "list[str]") -> "list[int]":
@@ -51,13 +51,14 @@ def has_finalizers() -> bool:
     return any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
 
 
-def serve_errand(module_count: int, exit_at_once: "Callable[[int], object]") -> int:
+def serve_errand(main: "dict[str, Any]", flush_c: "Callable[[None], object] | None") -> int:
     errand = Errand()
     channel.close()
     if errand.env:
         os.environ.update(errand.env)
-    reseed()
-    code = run_script(errand.source, errand.arguments)
+    del sys.modules["resource"]  # The work dir may have one of that name.
+    module_count = len(sys.modules)
+    code = run_script(main, errand.source, errand.arguments)
     # Taking the interpreter apart costs several times what a short snippet does, so that is left
     # out where nothing could tell.
     threading = sys.modules.get("threading")
@@ -66,7 +67,9 @@ def serve_errand(module_count: int, exit_at_once: "Callable[[int], object]") -> 
             threading._shutdown()
         atexit._run_exitfuncs()
         if not has_finalizers() and flush_streams():
-            exit_at_once(code)
+            if flush_c:
+                flush_c(None)
+            os._exit(code)
     return code
 
 
@@ -77,22 +80,23 @@ def serve() -> int:
     folders = package_folders()
     installed = change_times(folders)
     preload(sys.argv[1:])
-    # Extension modules may have left work for the C library's exit.
-    exit_at_once = __import__("ctypes").CDLL(None).exit if sys.argv[1:] else os._exit
-    module_count = len(sys.modules)
+    # Extension modules may print through the C library.
+    flush_c = __import__("ctypes").CDLL(None).fflush if sys.argv[1:] else None
     compile("pass", "", "exec")  # The first use sets much up.
     gc.collect()
     gc.freeze()
+    main = become_script()  # Not frozen, or a snippet's cycles would never be finalized.
     _signal.pthread_sigmask(_signal.SIG_BLOCK, CALLS_SIGNALS)
     reaped_seconds = 0.0
     while channel.recv(1, _socket.MSG_PEEK):
         if change_times(folders) != installed:
             os.set_inheritable(CHANNEL, True)
             os.execv(command[0], command)
+        reseed()
         child = os.fork()
         if not child:
             _signal.pthread_sigmask(_signal.SIG_UNBLOCK, CALLS_SIGNALS)
-            return serve_errand(module_count, exit_at_once)
+            return serve_errand(main, flush_c)
         _, status, usage = os.wait4(child, 0)
         reaped_seconds += usage.ru_utime + usage.ru_stime
         answer(status, usage.ru_maxrss, reaped_seconds)
@@ -102,5 +106,6 @@ def serve() -> int:
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 sys.exit(serve())

@@ -1,6 +1,7 @@
 """Runs snippets one after another in one namespace, as a notebook's kernel does."""
 
 import ast
+import codeop
 import importlib
 import importlib.util
 import linecache
@@ -20,20 +21,23 @@ if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 COROUTINE_FLAG = 0x80
+LINE_BUFFERED = 1
 ALLOW_AWAIT = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
 
 
 class Keeper:
     def __init__(self) -> None:
-        self.namespace = vars(become_main(None))
+        self.namespace = become_main()
         self.pid = os.getpid()
         self.idle_streams = [os.dup(stream) for stream in range(3)]
         self.loop: AbstractEventLoop | None = None
         self.cells = 0
+        self.compile = codeop.Compile()  # It remembers imports from __future__.
+        self.compile.flags |= ALLOW_AWAIT
 
     def evaluate(self, tree: "ast.Module | ast.Expression", name: str) -> object:
         mode = "eval" if isinstance(tree, ast.Expression) else "exec"
-        code = compile(tree, name, mode, ALLOW_AWAIT, dont_inherit=True)
+        code = self.compile(tree, name, mode)  # type: ignore[arg-type]
         value = eval(code, self.namespace)
         if not code.co_flags & COROUTINE_FLAG:
             return value
@@ -80,8 +84,7 @@ class Keeper:
         outer_env = {name: os.environ.get(name) for name in errand.env}
         os.environ.update(errand.env)
         sys.argv = ["", *errand.arguments]
-        # The last call's reader may hold input that it did not use.
-        sys.stdin = open(0, encoding=STDIN_ENCODING, errors=STDIN_ERRORS, closefd=False)  # noqa: SIM115
+        renew_streams()
         find_new_packages()
         hutch_figures.begin_call(errand.scratch)
         code = self.run_errand(errand)
@@ -94,6 +97,7 @@ class Keeper:
             os.environ.update({} if value is None else {name: value})
         for stream, idle in enumerate(self.idle_streams):
             os.dup2(idle, stream)
+        flush_streams()  # What a reader that left did not take must not reach the next.
         own, reaped = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
         answer(code << 8, own.ru_maxrss, reaped.ru_utime + reaped.ru_stime)
 
@@ -109,6 +113,13 @@ def take_shown_expression(tree: ast.Module, lines: "list[str]") -> "ast.Expressi
     return ast.Expression(last.value)
 
 
+def renew_streams() -> None:
+    """The last call's reader may hold input that it did not use, and a cell may close a stream."""
+    for number, (name, settings) in enumerate(STREAMS.items()):
+        if number == 0 or getattr(getattr(sys, name), "closed", False):
+            setattr(sys, name, open(number, *settings, closefd=False))  # noqa: SIM115
+
+
 def find_new_packages() -> None:
     importlib.invalidate_caches()
     user_site = site.USER_SITE if site.ENABLE_USER_SITE else None
@@ -119,7 +130,10 @@ def find_new_packages() -> None:
         site.addsitedir(user_site)
 
 
-STDIN_ENCODING, STDIN_ERRORS = sys.stdin.encoding, sys.stdin.errors
+STREAMS = {
+    name: (stream.mode, LINE_BUFFERED, stream.encoding, stream.errors)
+    for name, stream in (("stdin", sys.stdin), ("stdout", sys.stdout), ("stderr", sys.stderr))
+}
 forget_shims()
 hutch_figures.install()
 # Otherwise the order of a cell's prints and its warnings would be lost.

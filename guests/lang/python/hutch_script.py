@@ -5,7 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from typing import Any
 
 # The module that is running now must outlive its name.
 launcher = sys.modules["__main__"]
@@ -19,14 +19,17 @@ def forget_shims() -> None:
         del sys.modules[name]
 
 
-def become_main(path: "str | None") -> "ModuleType":
-    main = type(sys)("__main__")
+def become_main() -> "dict[str, Any]":
+    """Returns the variables of a new `__main__`."""
+    main = sys.modules["__main__"] = type(sys)("__main__")
     vars(main).update(__builtins__=sys.modules["builtins"], __annotations__={})
-    if path:
-        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader("__main__", path)
-        vars(main).update(__file__=path, __cached__=None, __loader__=loader)
-    sys.modules["__main__"] = main
     sys.path.insert(0, os.getcwd())
+    return vars(main)
+
+
+def become_script() -> "dict[str, Any]":
+    main = become_main()
+    main.update(__file__=None, __cached__=None, __loader__=launcher.__loader__)
     return main
 
 
@@ -56,15 +59,15 @@ def flush_streams() -> bool:
     return True
 
 
-def run_script(path: str, arguments: "list[str]") -> int:
+def run_script(main: "dict[str, Any]", path: str, arguments: "list[str]") -> int:
     """Returns the exit code."""
     sys.argv = [path, *arguments]
-    main = become_main(path)
+    main["__file__"] = main["__loader__"].path = path
     try:
         file = os.open(path, os.O_RDONLY)
-        source = os.read(file, os.fstat(file).st_size)
+        source = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
         os.close(file)
-        exec(compile(source, path, "exec", dont_inherit=True), vars(main))
+        exec(compile(source, path, "exec", dont_inherit=True), main)
     except SystemExit as request:
         return exit_code_of(request)
     except BaseException as error:
@@ -80,4 +83,4 @@ def run_script(path: str, arguments: "list[str]") -> int:
 
 if __name__ == "__main__":
     forget_shims()
-    sys.exit(run_script(sys.argv[1], sys.argv[2:]))
+    sys.exit(run_script(become_script(), sys.argv[1], sys.argv[2:]))

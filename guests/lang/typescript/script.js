@@ -7,4 +7,4 @@ process.setSourceMapsEnabled(true);
 for (const extension of ['.ts', '.cts'])
     require.extensions[extension] = (file, path) =>
         file._compile(require(transpiler).transpile(path), path);
-require('../node/script.js')(transpiler);
+require('../node/script.js').run(transpiler);

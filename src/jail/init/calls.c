@@ -224,7 +224,8 @@ static void begin_call(struct message *message) {
     struct call_header header;
     struct reader from = message_reader(message);
     reader_take(&from, &header, sizeof header);
-    header.runner.datagrams = network_allows_datagrams();
+    /* A kept interpreter must outlast a new rule, and its filter cannot change. */
+    header.runner.datagrams = network_allows_datagrams() || header.runner.resident.keeps_state;
     errno = EBUSY;
     struct runner *runner = busy_count() < MAX_CALLS_AT_ONCE ? get_runner(&header.runner) : NULL;
     if (!runner) {
