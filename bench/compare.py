@@ -40,12 +40,12 @@ def live(work: Path, *argv: str, hide: Sequence[str] = ()) -> list[str]:
 
 
 @contextlib.contextmanager
-def started(work: Path) -> Iterator[list[str]]:
-    """Yields the start of a contender that calls into a sandbox of `hutch start`."""
+def started(work: Path, *flags: str) -> Iterator[str]:
+    """Yields the name of a sandbox of `hutch start`."""
     name = f"bench-{os.getpid()}"
-    subprocess.run([HUTCH, "start", name, "--work-dir", work], check=True)
+    subprocess.run([HUTCH, "start", name, "--work-dir", work, *flags], check=True)
     try:
-        yield ["process", HUTCH, "run", "--in", name, "--"]
+        yield name
     finally:
         subprocess.run([HUTCH, "stop", name], check=True)
 
@@ -96,7 +96,7 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
     native_compute = str(work / "compute")
     make_tree(scratch / "large", 100_000)
     hiding = live(scratch / "large", true, hide=[f"**/file{n}00?.txt" for n in range(1, 16)])
-    run_in = sandboxes.enter_context(started(work))
+    run_in = ["process", HUTCH, "run", "--in", sandboxes.enter_context(started(work)), "--"]
     bwrap, wt = "bubblewrap", "wasmtime run"
     return [
         Case("`/bin/true`", one_shot(work, true), bwrap, bubblewrap(work, true), 0.5, 1000),
