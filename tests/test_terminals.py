@@ -110,6 +110,41 @@ def test_a_shell_inside_has_job_control(hutch, run):
     assert terminal.finish() == (30, 0)
 
 
+def test_a_program_that_suspends_itself_goes_on(hutch, run):
+    terminal = Terminal(hutch, *run, "sh", "-c", "kill -STOP 0; echo resumed")
+    terminal.read_until("resumed")
+    assert terminal.finish() == (0, 0)
+
+
+@pytest.mark.once
+def test_a_raw_mode_program_gets_every_key_and_a_long_paste(hutch, run):
+    code = """
+const keys = [];
+process.stdin.setRawMode(true).on("data", (chunk) => {
+    keys.push(chunk);
+    if (!chunk.includes(255)) return;
+    require("fs").writeFileSync("keys", Buffer.concat(keys));
+    process.exit(0);
+});
+console.log("size", process.stdout.columns);
+"""
+    terminal = Terminal(hutch, *run, "node", "-e", code)
+    terminal.read_until("100")
+    keys = bytes(range(255)) * 1000 + b"\xff"
+    with open(terminal.master, "wb", closefd=False) as keyboard:
+        keyboard.write(keys)
+    assert (terminal.finish(), (hutch.work / "keys").read_bytes()) == ((0, 0), keys)
+
+
+@pytest.mark.once
+def test_closing_the_terminal_hangs_the_guest_up(hutch, run):
+    script = "trap 'touch tidied; exit 3' HUP; echo ready; while :; do sleep .02; done 2>&-"
+    terminal = Terminal(hutch, *run, "sh", "-c", script)
+    terminal.read_until("ready\r\n")
+    os.dup2(terminal.slave, terminal.master)  # Closes it, and leaves the number taken.
+    assert (terminal.process.wait(), (hutch.work / "tidied").exists()) == (3, True)
+
+
 @pytest.mark.once
 def test_a_call_in_the_background_leaves_the_keys_to_the_shell(hutch, run):
     terminal = Terminal(hutch, "bash", "--norc")

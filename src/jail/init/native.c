@@ -184,8 +184,23 @@ uint64_t native_reaped_time(void) {
            (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
 }
 
+/* A program that suspends itself, as some editors do on Ctrl-Z, has no shell above it to resume it,
+ * and the caller's terminal would be left raw and deaf. `last` is the last that init said. */
+static void resume_if_self_suspended(pid_t guest, const struct message *last) {
+    struct reader from = message_reader(last);
+    if (last->type == MESSAGE_SIGNAL && reader_number(&from) == SIGSTOP)
+        return;
+    siginfo_t change = {0};
+    waitid(P_PID, (id_t)guest, &change, WSTOPPED | WNOHANG | WNOWAIT);
+    if (change.si_code == CLD_STOPPED)
+        kill(-guest, SIGCONT);
+}
+
 static void serve_call(struct message *message) {
     struct call_report report = {0};
+    struct call_header header;
+    struct reader from = message_reader(message);
+    reader_take(&from, &header, sizeof header);
     pid_t guest = native_spawn(message, message->fds, -1, &report);
     message_clear(message);
     bool has_children;
@@ -193,6 +208,8 @@ static void serve_call(struct message *message) {
         if (guest > 0)
             native_wait(guest, NEVER, message);
         has_children = native_reap(&guest, &report, NULL);
+        if (guest > 0 && header.terminal)
+            resume_if_self_suspended(guest, message);
     } while (guest > 0 && has_children);
     if (has_children)
         end_leftovers(&report, message);
