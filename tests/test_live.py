@@ -221,6 +221,29 @@ def test_a_suspended_sandbox_is_listed_and_can_be_resumed(hutch, box):
     assert box.row()["kind"] == "start"
 
 
+@pytest.mark.once
+def test_a_sandbox_that_runs_out_of_descriptors_says_so_and_recovers(hutch, box):
+    def run_with(limit):
+        hutch.host("prlimit", f"--pid={box.pid}", f"--nofile={limit}:")
+        return box.run("true")
+
+    highest = max(map(int, os.listdir(f"/proc/{box.pid}/fd")))
+    results = [run_with(highest + spare) for spare in (*range(2, 9), 100)]
+    assert results[-1].exit_code == 0
+    assert {result.exit_code for result in results} == {0, 125}
+    for result in results:
+        assert result.exit_code == 0 or "fewer at once" in result.message
+
+
+def test_a_removed_work_dir_is_explained(hutch, box):
+    assert box.run("cat", "file").notices == []
+    hutch.work.rmdir()
+    write(hutch.work / "file", "new")
+    assert "restart the sandbox" in box.run("cat", "file").notices[0]
+    hutch.cli("stop", NAME)
+    assert box.start().run("cat", "file").stdout == "new"
+
+
 def test_a_sandbox_holds_none_of_its_starters_descriptors(hutch):
     near, far = os.pipe()
     Box(hutch).start(pass_fds=[far])

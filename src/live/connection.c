@@ -53,8 +53,7 @@ hutch_status connection_send(struct connection *connection, enum wire_type type,
     const char *difference = peer_check(connection->socket, &own, &connection->server);
     if (difference)
         return error_set(err, HUTCH_DENIED,
-                         "cannot use what listens as '%s': it %s; call from where the sandbox was "
-                         "started, or choose another name",
+                         "cannot use what listens as '%s': it %s, or choose another name",
                          connection->name, difference);
     /* A server that has closed its end may have said why. */
     if (!wire_send(connection->socket, type, connection->request.data, connection->request.length,

@@ -15,6 +15,8 @@
 #define SO_PEERPIDFD 77 /* From Linux 6.5. */
 #endif
 
+#define FROM_SAME_PLACE "; call from where the sandbox was started"
+
 static bool read_confinement(const char *proc_dir, struct confinement *out) {
     static const char label[] = "\nSeccomp_filters:";
     SCOPED(drop_fd) int process = open(proc_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -51,17 +53,19 @@ const char *peer_check(int socket, const struct confinement *own, pid_t *pid) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || peer.uid != geteuid())
-        return "belongs to another user";
+        return "belongs to another user; call as the sandbox's owner";
     *pid = peer.pid;
     char proc_dir[32];
     snprintf(proc_dir, sizeof proc_dir, "/proc/%d", (int)peer.pid);
     struct confinement theirs;
     if (!read_confinement(proc_dir, &theirs) || has_ended(socket))
-        return "has another group or more privileges, is in another sandbox or container, or has "
-               "just ended";
+        return errno == EMFILE || errno == ENFILE
+                   ? "cannot be checked while no descriptor is free; run fewer at once"
+                   : "has another group or more privileges, is in another sandbox or container, or "
+                     "has just ended" FROM_SAME_PLACE;
     if (theirs.user_namespace != own->user_namespace ||
         theirs.pid_namespace != own->pid_namespace ||
         theirs.seccomp_filters != own->seccomp_filters)
-        return "is in another sandbox or container";
+        return "is in another sandbox or container" FROM_SAME_PLACE;
     return NULL;
 }

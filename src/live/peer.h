@@ -14,5 +14,5 @@ struct confinement {
 };
 
 hutch_status peer_own_confinement(struct confinement *out, hutch_error *err);
-/* Returns how the peer differs, to follow "it", or NULL if it does not. */
+/* Returns how the peer differs and what to do, to follow "it", or NULL if it does not. */
 const char *peer_check(int socket, const struct confinement *own, pid_t *pid);

@@ -100,9 +100,7 @@ static hutch_status admit(struct visit *visit, hutch_error *err) {
     pid_t client;
     const char *difference = peer_check(visit->socket, &live->confinement, &client);
     if (difference)
-        return error_set(err, HUTCH_DENIED,
-                         "the sandbox '%s' refuses this caller: it %s; call from where the "
-                         "sandbox was started",
+        return error_set(err, HUTCH_DENIED, "the sandbox '%s' refuses this caller: it %s",
                          live->name, difference);
     LOCKED(&live->lock);
     if (live->closing)

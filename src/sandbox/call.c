@@ -16,7 +16,7 @@ hutch_status hutch_call_new(const char *const *argv, hutch_call **out, hutch_err
     int ends[2];
     if (!call || !message_channel(ends, SOCK_NONBLOCK)) {
         free(call);
-        return error_set(err, HUTCH_SYSTEM, "cannot make a call: %m");
+        return error_set(err, HUTCH_SYSTEM, "cannot make a call: %m; run fewer at once");
     }
     call->near_end = ends[0];
     call->far_end = ends[1];

@@ -167,6 +167,14 @@ static void explain_own_loopback(struct result *result) {
                                            network_remedy(&result->arena, &target)});
 }
 
+static void explain_removed_work_dir(const hutch_sandbox *sandbox, struct result *result) {
+    SCOPED(drop_fd) int folder = sandbox_open_path(sandbox, sandbox_current_dir(sandbox), O_PATH);
+    struct stat info;
+    if (folder >= 0 && fstat(folder, &info) == 0 && info.st_nlink == 0)
+        result_notice(result, "the work dir was removed after the sandbox started; restart the "
+                              "sandbox to see a new one");
+}
+
 void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
                      const struct limits *limits, struct result *result) {
     if (call->script)
@@ -175,6 +183,7 @@ void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
         explain_argument(sandbox, NULL, call->argv.at[i], result);
     explain_complaints(sandbox, call->script_dir, result);
     explain_own_loopback(result);
+    explain_removed_work_dir(sandbox, result);
     if (has_said(result, "ENETUNREACH") || has_said(result, "network is unreachable"))
         result_notice(result, "UDP leaves the sandbox only under a rule such as --allow-host "
                               "udp://HOST:PORT, and other protocols but TCP never do");

@@ -20,6 +20,16 @@ def test_a_stdio_server_is_listed_shared_and_stopped(hutch):
     server.end()
 
 
+def test_the_owner_allows_a_host_that_the_model_was_refused(hutch, net):
+    net.http("a.test")
+    server = StdioServer(hutch, "--name", "agent")
+    fetch = "curl -sS --max-time 20 http://a.test/"
+    assert "--allow-host http://a.test" in text_of(server.call("bash", command=fetch))
+    hutch.host(hutch.program, "allow", "agent", "--allow-host", "http://a.test")
+    assert text_of(server.call("bash", command=fetch)) == "hello from a.test/\n"
+    server.end()
+
+
 def test_a_server_can_be_given_a_name(hutch):
     server = StdioServer(hutch, "--name", "agent")
     assert list(listed(hutch)) == ["agent"]
