@@ -50,7 +50,7 @@ function(add_program name)
 endfunction()
 
 # What all three programs share.
-sources_in(shared src/base)
+sources_in(shared src/base src/git)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
 sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/lang src/skills

@@ -90,6 +90,8 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
     build_guests(work)
     make_tree(work / "tree", 10_000)
     true, python = "/bin/true", ("/usr/bin/python3", "-c", "pass")
+    loop = "open('a', 'w')\nfor _ in range(5000): os.rename('a', 'b'); os.rename('b', 'a')"
+    renames = (python[0], "-c", f"import os; os.chdir({str(work)!r}); {loop}")
     empty, compute = str(work / "empty.wasm"), str(work / "compute.wasm")
     walk = (str(work / "walk.wasm"), "tree")
     native_walk = ["process", str(work / "walk"), str(work / "tree")]
@@ -107,6 +109,14 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
             bubblewrap(repo, true),
             0.5,
             1000,
+        ),
+        Case(
+            "`/bin/true`, 100,000 files",
+            one_shot(scratch / "large", true),
+            "an empty tree",
+            one_shot(repo, true),
+            None,
+            200,
         ),
         Case("`/bin/true`, live", live(work, true), bwrap, bubblewrap(work, true), 0.2, 1000),
         Case(
@@ -127,6 +137,14 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
             bubblewrap(work, *python),
             None,
             200,
+        ),
+        Case(
+            "Python renames a file 10,000 times, live",
+            live(work, *renames),
+            "no sandbox",
+            ["process", *renames],
+            None,
+            10,
         ),
         Case("Empty module", one_shot(work, empty), wt, wasmtime(work, empty), 1, 1000),
         Case("Empty module, live", live(work, empty), wt, wasmtime(work, empty), 0.04, 1000),

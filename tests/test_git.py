@@ -207,9 +207,9 @@ def test_a_guest_cannot_put_a_repository_where_the_hosts_git_will_look(hutch, re
     hutch.host("git", "status", check=False)
     assert not marker.exists()
     (aside,) = (denial for denial in result.denials if denial.operation == "create")
-    hutch.host(
-        "sh", "-c", f"cp -r {aside.target}.from-guest-* {aside.target}; git status", check=False
-    )
+    undo = f"cp -r {aside.target}.from-guest-* {aside.target}; "
+    undo += f"cp {aside.target}/config.from-guest-* {aside.target}/config; "
+    hutch.host("sh", "-c", undo + "git status", check=False)
     assert marker.exists(), "without the guard, the host runs it"
 
 
@@ -243,7 +243,7 @@ def test_what_the_host_adds_between_calls_is_guarded(hutch):
 
 
 def test_gits_refusals_are_explained(hutch, repo):
-    assert remedies(hutch.run("git", "remote", "add", "a", "b")) == [
+    assert remedies(hutch.run("git", "config", "core.pager", "cat")) == [
         f"--allow-read-write {repo}/.git/config"
     ]
     (repo / "part").mkdir()

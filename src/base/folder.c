@@ -7,7 +7,11 @@
 #include "base/text.h"
 
 void folder_open(struct folder *folder, const char *path) {
-    folder->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder_adopt(folder, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+void folder_adopt(struct folder *folder, int fd) {
+    folder->fd = fd;
     folder->at = folder->size = 0;
 }
 

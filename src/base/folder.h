@@ -17,6 +17,8 @@ struct folder {
     folder_open(&(name), path)
 
 void folder_open(struct folder *folder, const char *path);
+/* Takes over `fd`, which may be -1. */
+void folder_adopt(struct folder *folder, int fd);
 void folder_close(struct folder *folder);
 /* The next entry other than "." and "..", with its d_type known; NULL at the end. */
 struct dirent *folder_next(struct folder *folder);

@@ -16,6 +16,7 @@
 
 #include "base/scope.h"
 #include "jail/protocol.h"
+#include "jail/rename_call.h"
 
 /* Calls after removexattrat have not been reviewed, and fail as they would on an older kernel. */
 enum { NEWEST_REVIEWED_CALL = 466, NR_FCHMODAT2 = 452 };
@@ -283,6 +284,7 @@ static scmp_filter_ctx native_filter(unsigned variant) {
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmsg), SCMP_A0(SCMP_CMP_NE, PARENT_SOCKET));
         require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), 0));
     }
+    require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
     if (!spawn) {
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"fork", "vfork"}, 2);
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),

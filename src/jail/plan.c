@@ -11,7 +11,7 @@ static size_t add_guard(struct arena *arena, struct plan *plan, struct plan_guar
 /* Guards arrive in order of path, so a new one hangs from the newest entry or one of its parents.
  * `root` is this mount's first entry. */
 static void hang_guard(struct arena *arena, struct plan *plan, size_t root, const char *path,
-                       enum guard_kind kind) {
+                       const struct guard *guard) {
     size_t at = plan->guards.count - 1;
     while (at != root && !path_below(plan->guards.at[at].path, path))
         at = plan->guards.at[at].parent;
@@ -21,12 +21,14 @@ static void hang_guard(struct arena *arena, struct plan *plan, size_t root, cons
     const char *rest = at == root ? path : path_below(above.path, path);
     while (*rest && !arena->failed) {
         const char *end = strchrnul(rest, '/');
-        at = add_guard(arena, plan,
-                       (struct plan_guard){.path = arena_slice(arena, path, (size_t)(end - path)),
-                                           .mount = above.mount,
-                                           .parent = at,
-                                           .kind = *end ? GUARD_PIN : kind,
-                                           .on_the_way = *end != '\0'});
+        at = add_guard(
+            arena, plan,
+            (struct plan_guard){.path = arena_slice(arena, path, (size_t)(end - path)),
+                                .mount = above.mount,
+                                .parent = at,
+                                .kind = *end ? GUARD_PIN : guard->kind,
+                                .on_the_way = *end != '\0',
+                                .takes_git_settings = !*end && guard->takes_git_settings});
         rest = end + (*end != '\0');
     }
 }
@@ -49,7 +51,7 @@ static void lay_out(const struct view *view, const struct grant *grant, struct a
             root =
                 add_guard(arena, plan, (struct plan_guard){"", mount, NO_PARENT, GUARD_PIN, true});
         if (!arena->failed)
-            hang_guard(arena, plan, root, below, guard->kind);
+            hang_guard(arena, plan, root, below, guard);
     }
 }
 
@@ -76,6 +78,7 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_number(into, guard->parent);
         buffer_put_number(into, guard->kind);
         buffer_put_number(into, guard->on_the_way);
+        buffer_put_number(into, guard->takes_git_settings);
     }
     buffer_put_number(into, view->made.count);
     FOR_EACH (file, view->made) {
@@ -84,6 +87,13 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_number(into, file->is_link);
         buffer_put_number(into, file->executable);
     }
+    buffer_put_text(into, view->work_dir ? view->work_dir : "");
+    FOR_EACH (grant, view->grants)
+        if (grant->writable && grant->origin == GRANT_NAMED)
+            LIST_ADD(&arena, &plan.named_writable, grant->host);
+    buffer_put_number(into, plan.named_writable.count);
+    FOR_EACH (path, plan.named_writable)
+        buffer_put_text(into, *path);
     into->failed |= arena.failed;
 }
 
@@ -103,6 +113,7 @@ bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
         guard.parent = reader_number(from);
         guard.kind = (enum guard_kind)reader_number(from);
         guard.on_the_way = reader_number(from);
+        guard.takes_git_settings = reader_number(from);
         LIST_ADD(arena, &out->guards, guard);
     }
     for (size_t left = reader_count(from); left; left--) {
@@ -112,5 +123,8 @@ bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
         file.executable = reader_number(from);
         LIST_ADD(arena, &out->made, file);
     }
+    out->work_dir = reader_text(from);
+    for (size_t left = reader_count(from); left; left--)
+        LIST_ADD(arena, &out->named_writable, reader_text(from));
     return !from->failed && !arena->failed;
 }

@@ -18,6 +18,7 @@ struct plan_guard {
     size_t mount, parent;
     enum guard_kind kind;
     bool on_the_way; /* Pinned only while something under it is guarded. */
+    bool takes_git_settings;
 };
 
 /* In both lists, a parent comes before what is inside it. */
@@ -26,6 +27,8 @@ struct plan {
     LIST(struct plan_mount) mounts;
     LIST(struct plan_guard) guards;
     LIST(struct made_file) made;
+    const char *work_dir;     /* On the host; empty if it is private. */
+    text_list named_writable; /* The host's paths, with or without a mount of their own. */
 };
 
 void plan_encode(const struct view *view, struct buffer *into);

@@ -114,6 +114,9 @@ enum note_kind {
     NOTE_MOVED_ASIDE,
     NOTE_APPEARED,
     NOTE_CONNECT_REFUSED, /* A URL, where there is no gate to judge it. */
+    /* These have a key of git's, which is empty for a malformed file, a newline and a path. */
+    NOTE_CONFIG_REFUSED,
+    NOTE_CONFIG_DISARMED, /* The path is where the file was moved aside to. */
 };
 
 enum { MAX_RUNNER_NOTES = 32, MAX_NOTE_SIZE = 8 << 10 };

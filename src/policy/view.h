@@ -47,7 +47,8 @@ struct guard {
     const char *host;
     const char *reason; /* Completes "it is ...". */
     enum guard_kind kind;
-    bool firm; /* Naming the path does not lift it. */
+    bool firm;               /* Naming the path does not lift it. */
+    bool takes_git_settings; /* If it is a repository's config, git may save harmless ones in it. */
 };
 
 /* A command on the caller's PATH. */

@@ -248,6 +248,23 @@ static void explain_wasm_miss(const struct view *view, const char *path, bool wr
                                     text_shell_word(arena, write ? folder : host))});
 }
 
+static void deny_git_setting(const char *note, bool is_disarmed, struct result *result) {
+    struct arena *arena = &result->arena;
+    int length = (int)strcspn(note, "\n");
+    const char *path = note + length + (note[length] != '\0'), *file = path;
+    const char *reason =
+        length
+            ? arena_format(arena, "%.*s is not known to be safe for the host's git", length, note)
+            : "it is not a well-formed git config of at most 1 MiB";
+    if (is_disarmed) {
+        file = arena_slice(arena, path, (size_t)(strrchr(path, '.') - path));
+        reason = arena_format(arena, "%s, so only safe settings were kept; the whole file is at %s",
+                              reason, path);
+    }
+    const char *remedy = arena_format(arena, "--allow-read-write %s", text_shell_word(arena, file));
+    result_deny(result, (hutch_denial){"write", file, reason, remedy});
+}
+
 void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                    const struct limits *limits, struct result *result) {
     struct arena *arena = &result->arena;
@@ -284,6 +301,8 @@ void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                     arena_format(arena, "the host would act on it, so it was moved aside to %s",
                                  text),
                     ""});
+        else if (kind == NOTE_CONFIG_REFUSED || kind == NOTE_CONFIG_DISARMED)
+            deny_git_setting(text, kind == NOTE_CONFIG_DISARMED, result);
         else if (kind == NOTE_APPEARED)
             result_notice(
                 result,

@@ -284,5 +284,9 @@ hutch_status guards_settle(struct view *view, hutch_error *err) {
     view->guards.count = kept;
     if (kept)
         qsort(view->guards.at, kept, sizeof *view->guards.at, by_host_path);
+    /* Only the first guard on a path counts, and a config may have one for another reason too. */
+    for (size_t i = kept; i > 1; i--)
+        if (text_equal(view->guards.at[i - 2].host, view->guards.at[i - 1].host))
+            view->guards.at[i - 2].takes_git_settings &= view->guards.at[i - 1].takes_git_settings;
     return HUTCH_OK;
 }

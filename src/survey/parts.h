@@ -1,7 +1,7 @@
 /* The steps of a survey, shared between its files. */
 #pragma once
 
-#include "survey/git_config.h"
+#include "git/config.h"
 #include "survey/survey.h"
 
 struct caller {

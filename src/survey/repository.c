@@ -93,7 +93,8 @@ static void protect(struct search *search, const char *from, const char *path,
     guard_add(search->view, from,
               (struct guard){.host = path,
                              .reason = "part of git's hooks or config, which run on the host",
-                             .kind = kind});
+                             .kind = kind,
+                             .takes_git_settings = kind != GUARD_READ_ONLY});
 }
 
 static void enqueue(struct search *search, enum place_kind kind, const char *path,
@@ -129,15 +130,18 @@ static void protect_hooks_paths(struct search *search, const struct git_config *
                           GUARD_READ_ONLY);
 }
 
-static void protect_files(struct search *search, const struct git_config *config) {
+/* All but the repository's `own` configs, which have other guards. */
+static void protect_files(struct search *search, const struct git_config *config,
+                          const text_list *own) {
     FOR_EACH (file, config->files)
-        protect(search, "/", *file, GUARD_READ_ONLY);
+        if (!list_has(own, *file))
+            protect(search, "/", *file, GUARD_READ_ONLY);
 }
 
 static void protect_future_repository(struct search *search, const char *tree) {
     protect(search, tree, ".git/config", GUARD_IF_HOSTS);
     protect(search, tree, ".git/hooks", GUARD_IF_HOSTS);
-    protect(search, tree, ".git/commondir", GUARD_READ_ONLY);
+    protect(search, tree, ".git/commondir", GUARD_IF_HOSTS);
 }
 
 static void visit_work_tree(struct search *search, const char *tree, bool is_submodule) {
@@ -206,15 +210,18 @@ static void visit_git_dir(struct search *search, const char *git_dir, const char
 
     struct git_config config = {.home = view->caller_home};
     const char *common = follow_pointer(arena, git_dir, "commondir", "");
-    git_config_read(arena, &config, path_join(arena, common ? common : git_dir, "config"));
-    git_config_read(arena, &config, path_join(arena, git_dir, "config.worktree"));
+    text_list own = {0};
+    LIST_ADD(arena, &own, path_join(arena, common ? common : git_dir, "config"));
+    LIST_ADD(arena, &own, path_join(arena, git_dir, "config.worktree"));
+    FOR_EACH (file, own)
+        git_config_read(arena, &config, *file);
     if (config.incomplete)
         protect(search, "/", git_dir, GUARD_READ_ONLY);
     if (!tree)
         tree = configured_work_tree(arena, &config, git_dir);
     if (tree && view_reaches(view, tree, true))
         enqueue(search, WORK_TREE, tree, NULL);
-    protect_files(search, &config);
+    protect_files(search, &config, &own);
     protect_hooks_paths(search, &config, tree ? tree : git_dir);
     protect_hooks_paths(search, &search->caller->git, tree ? tree : git_dir);
 
@@ -243,7 +250,7 @@ static void visit_modules(struct search *search, const char *folder) {
 
 hutch_status guard_repositories(struct view *view, const struct caller *caller, hutch_error *err) {
     struct search search = {.view = view, .caller = caller};
-    protect_files(&search, &caller->git);
+    protect_files(&search, &caller->git, &(text_list){0});
     for (const char *dir = view->work_dir; dir && view_reaches(view, dir, true) && dir[1];
          dir = path_parent(&view->arena, dir))
         enqueue(&search, WORK_TREE, dir, NULL);

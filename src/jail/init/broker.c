@@ -7,9 +7,11 @@
 #include <sys/syscall.h>
 
 #include "base/scope.h"
+#include "jail/init/git_broker.h"
 #include "jail/init/init.h"
 #include "jail/init/network.h"
 #include "jail/init/tracee.h"
+#include "jail/rename_call.h"
 
 /* A real memfd's pages would be out of the watch's sight, so the guest gets a nameless file on the
  * sandbox's tmpfs. Returns an errno, or zero once the guest has its answer. */
@@ -66,6 +68,9 @@ void broker_answer(struct runner *runner) {
     case SYS_sendmsg:
     case SYS_sendmmsg:
         network_answer(runner, &call);
+        break;
+    case LIBC_RENAME:
+        tracee_answer(runner->listener, call.id, git_broker_rename(runner, &call));
         break;
     default:
         answer_spawn(runner, &call);

@@ -13,6 +13,7 @@
 #include "jail/init/broker.h"
 #include "jail/init/census.h"
 #include "jail/init/children.h"
+#include "jail/init/git_sweep.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
 #include "jail/init/network.h"
@@ -42,7 +43,7 @@ static size_t busy_count(void) {
     return busy;
 }
 
-static void add_note(struct buffer *notes, enum note_kind kind, const char *text) {
+void add_note(struct buffer *notes, enum note_kind kind, const char *text) {
     if (sizeof(uint64_t) + strlen(text) >= notes->limit - notes->length)
         return;
     buffer_put_number(notes, kind);
@@ -68,7 +69,7 @@ static void note_all_calls(enum note_kind kind, const char *path) {
 
 /* The kernel queues a folder's signal within the system call that changes it. So after this, the
  * guards cover all that the host or a guest has done until now. */
-static void catch_up(bool after_call) {
+static void catch_up(void) {
     struct signalfd_siginfo signals[16];
     ssize_t size;
     /* The bound keeps a guest that floods init from holding it here. */
@@ -84,7 +85,7 @@ static void catch_up(bool after_call) {
     } while (size == sizeof signals && ++rounds < 16);
     if (size == sizeof signals)
         guards_suspect(-1);
-    guards_check(busy_count() ? note_all_calls : NULL, after_call);
+    guards_check(busy_count() ? note_all_calls : NULL, false);
 }
 
 void runner_end(struct runner *runner, hutch_outcome outcome, int code) {
@@ -149,7 +150,9 @@ static void send_report(int reply, const struct call_report *report, const struc
 
 static void finish_call(struct runner *runner, struct call_report report) {
     struct call *call = &runner->call;
-    catch_up(true);
+    catch_up();
+    git_sweep_end_call(&runner->spec, clock_now() - call->began, &call->notes);
+    guards_check(note_all_calls, true);
     if (call->interrupted_for)
         report.outcome = call->interrupted_for;
     watch_judge_call(runner, &report);
@@ -235,11 +238,13 @@ static void begin_call(struct message *message) {
     runner->call = (struct call){
         .reply = take_fd(&message->fds[0]),
         .id = header.id,
+        .began = clock_now(),
         .deadline = clock_after(clock_now(), header.timeout),
         .cpu_limit = header.cpu_time,
         .notes.limit = MAX_NOTES_SIZE,
     };
     watch_begin_call(runner);
+    git_sweep_begin_call(&runner->spec);
     size_t fd_count = header.runner.kind == RUNNER_NATIVE ? CALL_MODULE : CALL_MODULE + 1;
     /* A runner that has already failed says why in its own report. */
     if (!message_send(runner->socket, MESSAGE_CALL, message->body.data, message->body.length,
@@ -372,6 +377,8 @@ static uint64_t keep_time(void) {
     while (child_changed)
         reap();
     uint64_t next = bury_runners() ? clock_now() + MILLISECOND : NEVER;
+    uint64_t next_step = git_sweep_tick();
+    next = next < next_step ? next : next_step;
     uint64_t next_release = network_tick(), next_sample = watch_tick(), now = clock_now();
     next = next < next_release ? next : next_release;
     for (size_t i = 0; i < runners.count; i++) {
@@ -429,7 +436,7 @@ static bool serve_once(void) {
     if (events[POLL_SUPERVISOR].revents)
         return false;
     if (events[POLL_SIGNALS].revents)
-        catch_up(false);
+        catch_up();
     if (events[POLL_NETWORK].revents)
         network_serve();
     for (size_t i = 0; i < count; i++)
@@ -438,7 +445,7 @@ static bool serve_once(void) {
         return true;
     if (!message_receive(PARENT_SOCKET, &from_supervisor))
         return must(errno == EPIPE ? 0 : -1, "receive a call");
-    catch_up(false);
+    catch_up();
     while (child_changed)
         reap();
     if (from_supervisor.type == MESSAGE_NETWORK)
@@ -461,5 +468,5 @@ void calls_serve(void) {
 }
 
 void calls_end(void) {
-    catch_up(false);
+    catch_up();
 }

@@ -9,7 +9,7 @@
 struct call {
     int reply;      /* The supervisor's socket for this call, or -1 if the runner is idle. */
     bool abandoned; /* The supervisor has closed it. */
-    uint64_t id, deadline, cpu_limit;
+    uint64_t id, began, deadline, cpu_limit;
     hutch_outcome interrupted_for;         /* HUTCH_EXITED if it has not been. */
     uint64_t gate_requests, loopback_port; /* For its report. */
     uint64_t cpu_time, peak_memory;        /* As the watch last saw them. */
@@ -51,6 +51,8 @@ void runner_end(struct runner *runner, hutch_outcome outcome, int code);
 void runner_interrupt(struct runner *runner, hutch_outcome outcome);
 /* Spares those that keep state. Returns whether there were any others. */
 bool runners_end_idle(void);
+/* One that does not fit is left out. */
+void add_note(struct buffer *notes, enum note_kind kind, const char *text);
 void call_note(struct runner *runner, enum note_kind kind, const char *text);
 void call_note_once(struct runner *runner, enum note_kind kind);
 

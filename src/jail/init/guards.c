@@ -1,7 +1,6 @@
 #include "jail/init/guards.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -12,6 +11,7 @@
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "jail/init/git_sweep.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
 
@@ -144,7 +144,7 @@ static void move_aside(size_t index) {
     int parent = states[guard_at(index)->parent].folder;
     const char *name = path_name(guard_at(index)->path);
     char ending[40], aside[NAME_MAX + 1];
-    snprintf(ending, sizeof ending, ".from-guest-%" PRIx64, clock_read(CLOCK_REALTIME));
+    snprintf(ending, sizeof ending, ASIDE_FORMAT, clock_read(CLOCK_REALTIME));
     snprintf(aside, sizeof aside, "%s%s", name, ending);
     bool done = false;
     for (int attempt = 0; !done && (attempt == 0 || force_open(parent, attempt)); attempt++)
@@ -192,7 +192,11 @@ static void mend(size_t index) {
         return;
 
     if (by_guest && guard->kind == GUARD_EXCLUSIVE) {
-        move_aside(index);
+        /* That is how `git submodule update` fills an empty submodule. */
+        if (S_ISREG(now.type) && text_equal(path_name(guard->path), ".git"))
+            git_sweep_expect_staged();
+        else
+            move_aside(index);
         return;
     }
     bool is_reported =
@@ -222,7 +226,8 @@ static size_t add_guard(size_t parent, const char *name, enum guard_kind kind) {
     const char *path = path_join(&init.arena, guard_at(parent)->path, name);
     size_t index = init.plan.guards.count;
     LIST_ADD(&init.arena, &init.plan.guards,
-             (struct plan_guard){path, guard_at(parent)->mount, parent, kind, kind == GUARD_PIN});
+             (struct plan_guard){path, guard_at(parent)->mount, parent, kind, kind == GUARD_PIN,
+                                 .takes_git_settings = true});
     if (init.arena.failed || index == MAX_ENTRIES)
         init_fail(HUTCH_LIMIT, "too many worktrees and submodules to guard; open a new sandbox");
     states = must_resize(states, index + 1, sizeof *states);
@@ -297,6 +302,31 @@ void guards_check(guard_note_fn *note, bool after_call) {
     for (size_t i = 0; i < init.plan.guards.count; i++)
         states[i].suspect = false;
     any_suspect = false;
+    /* What a guest left must be disarmed before a mount keeps it as it is. */
+    if (changed && (!note || (after_call && any_appeared)))
+        git_sweep_complete();
     if (changed)
         run_unconfined(mend_all);
+}
+
+/* Every guarded repository has a guard of that name. */
+bool guards_any_git_dir(bool (*test)(int git_dir)) {
+    FOR_EACH (guard, init.plan.guards)
+        if (text_equal(path_name(guard->path), "commondir") && states[guard->parent].folder >= 0 &&
+            test(states[guard->parent].folder))
+            return true;
+    return false;
+}
+
+bool guards_keep_git_config(const struct stat *folder, const char *name) {
+    for (size_t i = 0; i < init.plan.guards.count; i++) {
+        const struct plan_guard *guard = guard_at(i);
+        struct stat info;
+        if (guard->takes_git_settings && states[i].applied &&
+            text_equal(path_name(guard->path), name) &&
+            fstat(states[guard->parent].folder, &info) == 0 && info.st_dev == folder->st_dev &&
+            info.st_ino == folder->st_ino)
+            return true;
+    }
+    return false;
 }

@@ -1,8 +1,10 @@
 /* Keeps guarded files read-only or hidden by mounts, also when the host replaces them. */
 #pragma once
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "jail/protocol.h"
 
@@ -10,6 +12,9 @@
  * folder. It sends SIGIO if too many wait. Unlike inotify, this has no limit for each user, and
  * does not slow init's exit. */
 #define GUARD_SIGNAL (SIGRTMIN + 1)
+
+/* Ends the name of what was moved aside, and takes the time. */
+#define ASIDE_FORMAT ".from-guest-%" PRIx64
 
 typedef void guard_note_fn(enum note_kind kind, const char *path);
 
@@ -20,3 +25,8 @@ void guards_suspect(int folder);
 /* Mends what is suspect. `note` is NULL if no guest has run since the last check, so that what is
  * new must be the host's. */
 void guards_check(guard_note_fn *note, bool after_call);
+
+/* Whether `test` holds for the open folder of any guarded repository. */
+bool guards_any_git_dir(bool (*test)(int git_dir));
+/* Whether the file `name` in that folder is a repository's config, and is kept read-only. */
+bool guards_keep_git_config(const struct stat *folder, const char *name);

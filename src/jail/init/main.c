@@ -22,6 +22,7 @@
 #include "base/scope.h"
 #include "jail/init/calls.h"
 #include "jail/init/cgroup.h"
+#include "jail/init/git_sweep.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
 #include "jail/init/privileges.h"
@@ -68,6 +69,7 @@ void init_fail(hutch_status kind, const char *format, ...) {
     va_end(arguments);
     message_send(PARENT_SOCKET, MESSAGE_FAILED, &error, sizeof error, NULL, 0);
     end_guests();
+    git_sweep_finish();
     cgroup_remove();
     _exit(1);
 }
@@ -229,5 +231,6 @@ int main(void) {
     calls_end();
     if (init.cgroup >= 0)
         run_unconfined(cgroup_remove);
+    git_sweep_finish();
     _exit(0);
 }

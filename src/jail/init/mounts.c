@@ -48,6 +48,11 @@ int mount_copy(int source_dir, const char *source, unsigned attributes, int dir,
     return attach(&copy, dir, name);
 }
 
+int mount_uncovered(int dir) {
+    return (int)syscall(SYS_open_tree, dir, "",
+                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH);
+}
+
 int mount_by_path(const char *source, const char *place) {
     return (int)syscall(SYS_mount, source, place, NULL, MS_BIND | MS_REC, NULL);
 }

@@ -21,6 +21,8 @@ int mount_new(const char *type, const char *const *options, unsigned attributes,
  * name may be empty, and neither is followed if it is a link. `attributes` go on all of the copy.
  */
 int mount_copy(int source_dir, const char *source, unsigned attributes, int dir, const char *name);
+/* A copy of the folder without the mounts in it, which is attached nowhere. */
+int mount_uncovered(int dir);
 /* Adds attributes to one mount, and not to those under it. */
 bool mount_restrict(int mount, unsigned attributes);
 bool mount_restrict_all(int mount, unsigned attributes);
