@@ -2,9 +2,7 @@
 
 import json
 import os
-import subprocess
-from functools import cache
-from pathlib import Path
+import shutil
 
 import pytest
 from harness import SECRET, remedies, write
@@ -48,23 +46,17 @@ LANGUAGES = [
 ]
 
 
-@cache
-def rust_root():
-    found = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, check=True)
-    return Path(os.fsdecode(found.stdout.strip()))
-
-
-def flags_for(hutch, language):
-    """Rust may be in a home that only its owner can enter."""
-    if language != "rust":
-        return []
-    hutch.user = None
-    hutch.env["PATH"] += f":{rust_root()}/bin"
-    return ["--allow-read", rust_root()]
+def provide_toolchain(hutch, language):
+    """Rust is the tester's own, in a home that only its owner may be able to enter."""
+    if language == "rust":
+        folders = f"{os.path.dirname(shutil.which('rustc'))}:/usr/bin"
+        hutch.user = None
+        hutch.env = os.environ | {"PATH": hutch.env["PATH"].replace("/usr/bin", folders, 1)}
 
 
 def run(hutch, language, code, *flags, **options):
-    return hutch.exec(language, code, *flags_for(hutch, language), *flags, **options)
+    provide_toolchain(hutch, language)
+    return hutch.exec(language, code, *flags, **options)
 
 
 def output(hutch, language, code, *flags):
@@ -80,7 +72,8 @@ def files_in(folder):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_file_saved_on_windows_runs_with_stdin_and_leaves_nothing(hutch, language):
     file = write(hutch.scratch / "snippet.txt", "\ufeff" + ECHOES[language].replace("\n", "\r\n"))
-    flags = [*flags_for(hutch, language), "--work-dir", ".", "--env", "WORD=own"]
+    provide_toolchain(hutch, language)
+    flags = ["--work-dir", ".", "--env", "WORD=own"]
     done = hutch.cli("exec", *flags, "--lang", language.upper(), file, stdin="in: ")
     assert (done.stdout, done.stderr, done.returncode) == ("in: own", "", 3)
     assert files_in(hutch.work) == []
@@ -88,7 +81,8 @@ def test_a_file_saved_on_windows_runs_with_stdin_and_leaves_nothing(hutch, langu
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_calls_own_variable_wins_and_does_not_last(hutch, language):
-    box = hutch.live(env=["WORD=all"], allow_read=list(map(str, flags_for(hutch, language)[1:])))
+    provide_toolchain(hutch, language)
+    box = hutch.live(env=["WORD=all"])
     own = box.exec(language, ECHOES[language], stdin="in: ", env="WORD=own")
     usual = box.exec(language, ECHOES[language], stdin="in: ")
     assert (own.stdout, usual.stdout, usual.exit_code, usual.step) == (
@@ -214,7 +208,7 @@ def test_a_compile_error_is_a_result_that_names_the_step(hutch, language, code, 
     result = run(hutch, language, code)
     assert (result.status, result.exit_code, result.step) == ("exited", 1, "compile")
     assert complaint in result.stderr
-    streamed = hutch.cli("exec", *flags_for(hutch, language), "--lang", language, "-c", code)
+    streamed = hutch.cli("exec", "--lang", language, "-c", code)
     assert complaint in streamed.stderr and "the compile step failed" in streamed.stderr
 
 

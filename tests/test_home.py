@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import SECRET, write
 from installations import (
+    PREFIX,
     crate,
     go_module,
     install_uv,
@@ -137,6 +138,22 @@ def test_a_bare_pip_install_lands_in_the_home(hutch, choose_python):
     assert hutch.run("greeter", flags=["--home", "a"]).stdout == "greeter 1\n"
     assert hutch.run("greeter", flags=["--home", "b"]).exit_code == 127
     assert callers_files(hutch) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("choose_python", [with_system, with_pyenv, with_read_only_venv])
+def test_warm_and_kept_pythons_find_what_pip_installed_a_call_ago(hutch, choose_python):
+    choose_python(hutch)
+    install, box = f"{PIP} {wheel(hutch.work, 1)}", hutch.live()
+
+    def greetings():
+        code = "import greeter; greeter.main()"
+        return [box.exec("python", code, keep_state=kept).stdout for kept in (False, True)]
+
+    assert greetings() == ["", ""]
+    assert box.sh(install).exit_code == 0
+    assert greetings() == ["greeter 1\n"] * 2
+    assert box.exec("python", PREFIX).stdout == box.run("python3", "-c", PREFIX).stdout
 
 
 @pytest.mark.once

@@ -157,13 +157,6 @@ def test_nothing_runs_between_calls(hutch):
     assert notebook.box.run("ps", "-o", "state=", result.stdout.strip()).stdout == "T\n"
 
 
-def test_a_package_that_was_installed_a_call_ago_is_found(hutch):
-    notebook = Notebook(hutch, "python")
-    assert notebook.run("import late").exit_code == 1
-    notebook.box.sh('site=$(python3 -m site --user-site); mkdir -p "$site"; : > "$site/late.py"')
-    assert notebook.show("import late") == ""
-
-
 def png_size(data):
     png = base64.b64decode(data)
     assert png.startswith(b"\x89PNG")
