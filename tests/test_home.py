@@ -107,6 +107,7 @@ def test_git_follows_the_caller_until_a_guest_says_otherwise(hutch):
 
 
 def test_hutch_writes_through_no_link_in_a_home(hutch):
+    install_uv(hutch)  # Which makes Hutch write below ~/.local.
     script = f"rm -r ~/.npmrc ~/.local; ln -s {hutch.outside}/npmrc ~/.npmrc"
     hutch.ok(f"{script}; ln -s {hutch.outside} ~/.local; chmod 0 ~", "--home", "a")
     hutch.ok("rm ~/.npmrc ~/.local", "--home", "a")
@@ -126,7 +127,7 @@ def with_read_only_venv(hutch):
     put_first_on_path(hutch, venv_at(hutch, hutch.home / "venv") / "bin")
 
 
-@pytest.mark.once
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("choose_python", [with_system, with_pyenv, with_read_only_venv])
 def test_a_bare_pip_install_lands_in_the_home(hutch, choose_python):
     choose_python(hutch)
@@ -135,6 +136,8 @@ def test_a_bare_pip_install_lands_in_the_home(hutch, choose_python):
     assert bash_tool(hutch, f"{install} && {use}")[-2:] == ["greeter 1"] * 2
     assert hutch.run(*install.split(), flags=["--home", "a"]).exit_code == 0
     assert bash_tool(hutch, use, "a") == ["greeter 1"] * 2
+    snippet = {"language": "python", "code": "import greeter; greeter.main()"}
+    assert hutch.tool("exec", ["--home", "a"], **snippet)["content"].strip() == "greeter 1"
     assert hutch.run("greeter", flags=["--home", "a"]).stdout == "greeter 1\n"
     assert hutch.run("greeter", flags=["--home", "b"]).exit_code == 127
     assert callers_files(hutch) == before
@@ -202,7 +205,7 @@ def test_uv_installs_in_the_home_unless_the_project_has_a_venv(hutch, choose_pyt
 @pytest.mark.parametrize(
     ("make_package", "install"),
     [
-        (npm_package, "npm install --global --offline --install-links ."),
+        (npm_package, "npm install --global --offline --no-update-notifier --install-links ."),
         (crate, "cargo install --offline --debug --path ."),
         (go_module, "go install"),
     ],

@@ -107,6 +107,15 @@ def test_the_bash_tool_finds_the_callers_toolchains(hutch):
     assert not is_visible(hutch, node / "etc/npmrc")
 
 
+def test_a_snippet_runs_on_the_callers_toolchain(hutch):
+    (python,) = pyenv(hutch, "3.11.7")
+    snippet = ("exec", "--work-dir", ".", "--lang", "python", "-c", PREFIX)
+    assert hutch.cli(*snippet).stdout == f"{python}\n"
+    assert hutch.tool("exec", language="python", code=PREFIX)["content"].strip() == str(python)
+    write(hutch.work / ".python-version", "3.9\n")
+    assert "pyenv install 3.9" in hutch.cli(*snippet).stderr
+
+
 def test_a_run_gets_only_the_toolchain_of_its_program(hutch):
     (python,) = pyenv(hutch, "3.11.7")
     node = node_at(hutch.home / ".nvm/versions/node/v20.1.0")
@@ -275,6 +284,9 @@ def test_a_prefix_that_holds_the_callers_files_is_not_granted(hutch):
     local = python_at(hutch.home / ".local")
     put_first_on_path(hutch, local / "bin")
     assert hutch.python(PREFIX).exit_code == 126
+    in_shell = hutch.sh("python3 -V")
+    assert (in_shell.exit_code, "add --allow-read" in in_shell.stderr) == (126, True)
+    assert hutch.sh("pip --version").exit_code == 0
     assert not is_visible(hutch, write(local / "share/notes.txt", SECRET))
     assert hutch.python(PREFIX, "--allow-read", local).stdout == f"{local}\n"
 

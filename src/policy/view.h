@@ -12,7 +12,7 @@
 #define PRIVATE_WORK_DIR "/hutch-work"
 /* Snippets and their shims, which the supervisor writes and guests can only read. */
 #define CODE_DIR "/hutch-code"
-/* Holds a script for each command whose chosen version is missing, which says so. */
+/* Holds a script for each command that the caller has and guests cannot, which says why. */
 #define STAND_IN_DIR "/etc/hutch/missing"
 
 enum grant_origin {

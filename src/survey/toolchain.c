@@ -14,28 +14,31 @@
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+enum { SHELL_CANNOT_RUN = 126, SHELL_NOT_FOUND = 127 };
+
 static const struct usual {
     const char *name, *install;
     const char *needs; /* A command that it runs in turn. */
     bool fixed;        /* Hutch runs it for a snippet, so guests must not supply it. */
+    bool exact;        /* Another of its name will not do, as another pip would. */
 } usual[] = {
-    {"python3", "Python 3"},
-    {"python", "Python"},
+    {"python3", "Python 3", .exact = true},
+    {"python", "Python", .exact = true},
     {"pip", "pip"},
     {"pip3", "pip"},
     {"uv", "uv", "python3"},
     {"uvx", "uv", "uv"},
-    {"node", "Node.js"},
+    {"node", "Node.js", .exact = true},
     {"npm", "npm", "node"},
     {"npx", "npm", "npm"},
-    {"deno", "Deno"},
-    {"bun", "Bun"},
+    {"deno", "Deno", .exact = true},
+    {"bun", "Bun", .exact = true},
     {"rustc", "Rust, with rustup or your system's rustc package", "cc", true},
     {"cargo", "Rust, with rustup or your system's cargo package", "rustc"},
     {"cc", "a C compiler, such as gcc or clang", .fixed = true},
-    {"go", "Go"},
-    {"java", "a JDK"},
-    {"ruby", "Ruby"},
+    {"go", "Go", .exact = true},
+    {"java", "a JDK", .exact = true},
+    {"ruby", "Ruby", .exact = true},
     {"bash", "bash", .fixed = true},
 };
 
@@ -47,7 +50,7 @@ static const char *const launchers[] = {"bash", "cmake", "dash",  "env", "fish",
 struct entry {
     const char *dir;
     struct choice choice; /* What its shims stand for. */
-    bool has_shims, has_stand_ins;
+    bool has_shims, lacks_version, lacks_grant;
 };
 
 struct search {
@@ -148,12 +151,12 @@ static bool look_in(struct search *search, const char *dir, struct toolchain *fo
     return true;
 }
 
-/* Outside, the shim would fail. Inside, the system's version must not quietly take its place. */
-static void make_stand_in(struct view *view, const struct toolchain *missing) {
+/* The system's version must not quietly take the place of one that a shell cannot have. */
+static void make_stand_in(struct view *view, const struct toolchain *missing, int exit_code) {
     struct arena *arena = &view->arena;
     const char *script =
-        arena_format(arena, "#!/bin/bash\nprintf 'hutch: %%s\\n' %s >&2\nexit 127\n",
-                     text_shell_word(arena, missing->problem));
+        arena_format(arena, "#!/bin/bash\nprintf 'hutch: %%s\\n' %s >&2\nexit %d\n",
+                     text_shell_word(arena, missing->problem), exit_code);
     LIST_ADD(arena, &view->made,
              (struct made_file){path_join(arena, STAND_IN_DIR, missing->name), script,
                                 .executable = true});
@@ -169,8 +172,8 @@ static bool look_past_shim(struct search *search, struct entry *entry, struct to
     found->problem = entry->choice.problem;
     if (!found->problem)
         return false;
-    entry->has_stand_ins = true;
-    make_stand_in(search->view, found);
+    entry->lacks_version = true;
+    make_stand_in(search->view, found, SHELL_NOT_FOUND);
     return true;
 }
 
@@ -179,9 +182,15 @@ static void look_up(struct search *search, struct toolchain *found) {
     FOR_EACH (entry, search->entries) {
         if (access(path_join(&view->arena, entry->dir, found->name), X_OK) < 0)
             continue;
-        if (is_shim(view, entry->dir, found->name) ? look_past_shim(search, entry, found)
-                                                   : look_in(search, entry->dir, found))
-            return;
+        bool is_shimmed = is_shim(view, entry->dir, found->name);
+        if (!(is_shimmed ? look_past_shim(search, entry, found)
+                         : look_in(search, entry->dir, found)))
+            continue;
+        if (!is_shimmed && !found->program && usual_of(found->name)->exact) {
+            entry->lacks_grant = true;
+            make_stand_in(view, found, SHELL_CANNOT_RUN);
+        }
+        return;
     }
     found->problem = arena_format(&view->arena, "%s is not on the PATH; install %s", found->name,
                                   usual_of(found->name)->install);
@@ -244,10 +253,13 @@ static void lay_out_path(struct search *search) {
     FOR_EACH (entry, search->entries) {
         FOR_EACH (dir, entry->choice.dirs)
             add_to_path(search, *dir, false);
-        if (entry->has_stand_ins)
+        if (entry->lacks_version)
             add_to_path(search, STAND_IN_DIR, true);
         if (!entry->has_shims || !text_equal(path_name(entry->dir), "shims"))
             add_to_path(search, entry->dir, system_holds(entry->dir));
+        /* It comes second, so that a run of the command itself is refused with the very flag. */
+        if (entry->lacks_grant)
+            add_to_path(search, STAND_IN_DIR, true);
     }
     text_list system = path_split_list(&search->view->arena, SYSTEM_PATH);
     FOR_EACH (dir, system)
