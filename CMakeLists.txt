@@ -1,5 +1,5 @@
 # The Makefile configures this three ways:
-#   HUTCH_HOST      libhutch, hutch-wasm and the test programs, with the system's compiler
+#   HUTCH_HOST      libhutch, the Wasm workers and the test programs, with the system's compiler
 #   HUTCH_PROGRAMS  hutch and hutch-init; with zig and musl, which start in half glibc's time
 #   both, with HUTCH_SANITIZE, for the tests
 cmake_minimum_required(VERSION 3.25)
@@ -88,14 +88,7 @@ if(HUTCH_HOST)
   include(src/http/program.cmake OPTIONAL)
   include(src/gate/program.cmake)
 
-  # Built only when asked for, since it needs the engine.
-  sources_in(worker src/wasm src/wasm/wasi)
-  add_program(hutch-wasm EXCLUDE_FROM_ALL ${worker})
-  target_include_directories(hutch-wasm SYSTEM PRIVATE "${deps}/engine/include")
-  target_link_libraries(hutch-wasm shared "${deps}/engine/libhutch_engine.a" m)
-  if(NOT HUTCH_SANITIZE)
-    target_link_options(hutch-wasm PRIVATE -static-pie -Wl,--strip-debug)
-  endif()
+  include(src/wasm/programs.cmake)
 endif()
 
 if(HUTCH_PROGRAMS)

@@ -28,13 +28,13 @@ native:
 
 wasm: native
 	@deps/setup engine $(if $(wildcard deps/javascript),javascript)
-	$(call build,build/host,$(HOST),hutch-wasm)
+	$(call build,build/host,$(HOST),workers)
 	$(call build,build/guests,-S guests --toolchain $(CURDIR)/deps/wasi.cmake)
 	@build/bin/hutch tool --precompile || echo "The built-in tools will be compiled on first use instead."
 
 sanitized: wasm
 	@deps/setup test
-	$(call build,build/sanitized,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON,all hutch-wasm test-programs)
+	$(call build,build/sanitized,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON,all workers test-programs)
 
 demo: native
 	@examples/demo/run native

@@ -19,6 +19,12 @@ TABLE_HEAD = """\
 | Case | Hutch, ms (median / p99) | Peer | Peer, ms | Ratio | Target |
 | --- | --: | --- | --: | --: | --- |"""
 EMPTY_MODULE = b"\0asm\1\0\0\0\1\4\1\x60\0\0\3\2\1\0\7\x0a\1\6_start\0\0\x0a\4\1\2\0\x0b"
+EMPTY_COMPONENT = """(component
+  (core module $main (func (export "run") (result i32) (i32.const 0)))
+  (core instance $main (instantiate $main))
+  (func $run (result (result)) (canon lift (core func $main "run")))
+  (instance $command (export "run" (func $run)))
+  (export "wasi:cli/run@0.2.0" (instance $command)))"""
 
 
 @dataclass
@@ -69,6 +75,7 @@ def wasmtime(work: Path, *argv: str) -> list[str]:
 
 def build_guests(work: Path) -> None:
     (work / "empty.wasm").write_bytes(EMPTY_MODULE)
+    (work / "component.wat").write_text(EMPTY_COMPONENT)
     for name in ("walk", "compute"):
         source = ROOT / "bench/guests" / f"{name}.c"
         subprocess.run(["cc", "-O2", source, "-o", work / name], check=True)
@@ -93,6 +100,7 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
     loop = "open('a', 'w')\nfor _ in range(5000): os.rename('a', 'b'); os.rename('b', 'a')"
     renames = (python[0], "-c", f"import os; os.chdir({str(work)!r}); {loop}")
     empty, compute = str(work / "empty.wasm"), str(work / "compute.wasm")
+    component = str(work / "component.wat")
     walk = (str(work / "walk.wasm"), "tree")
     native_walk = ["process", str(work / "walk"), str(work / "tree")]
     native_compute = str(work / "compute")
@@ -148,6 +156,12 @@ def list_cases(scratch: Path, sandboxes: contextlib.ExitStack) -> list[Case]:
         ),
         Case("Empty module", one_shot(work, empty), wt, wasmtime(work, empty), 1, 1000),
         Case("Empty module, live", live(work, empty), wt, wasmtime(work, empty), 0.04, 1000),
+        Case(
+            "Empty component", one_shot(work, component), wt, wasmtime(work, component), None, 500
+        ),
+        Case(
+            "Empty component, live", live(work, component), wt, wasmtime(work, component), None, 500
+        ),
         Case("Wasm reads 10,000 files", one_shot(work, *walk), wt, wasmtime(work, *walk), 0.5, 20),
         Case("Wasm reads 10,000 files, live", live(work, *walk), "native C", native_walk, 1.3, 100),
         Case(

@@ -25,3 +25,17 @@ endforeach()
 add_executable(live_sandbox EXCLUDE_FROM_ALL tests/live_sandbox.c)
 target_link_libraries(live_sandbox libhutch yyjson)
 add_dependencies(test-programs live_sandbox)
+
+# A component from a real toolchain. It takes the interfaces from a folder beside its world.
+if(NOT HUTCH_SANITIZE)
+  set(source "${PROJECT_SOURCE_DIR}/tests/guests/component")
+  add_custom_command(
+    OUTPUT "${HUTCH_OUTPUT}/tools/snippets.wasm"
+    COMMAND "${CMAKE_COMMAND}" -E copy_directory "${source}" snippets
+    COMMAND "${CMAKE_COMMAND}" -E copy_directory "${deps}/engine/wit" snippets/deps
+    COMMAND "${deps}/test-tools/bin/componentize-py" --quiet --wit-path snippets --world snippets
+            componentize snippets --python-path snippets --output "${HUTCH_OUTPUT}/tools/snippets.wasm"
+    DEPENDS "${source}/snippets.py" "${source}/world.wit")
+  add_custom_target(snippets DEPENDS "${HUTCH_OUTPUT}/tools/snippets.wasm")
+  add_dependencies(test-programs snippets)
+endif()

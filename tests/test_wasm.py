@@ -231,7 +231,6 @@ def test_bad_arguments_to_the_host_are_errors(hutch, name, arguments, error):
         (b"\0asm\1\0\0\0\xff", "not a valid Wasm module"),
         (b"", "neither a Wasm binary nor valid Wasm text"),
         (b"(module (func", "neither a Wasm binary nor valid Wasm text"),
-        (b"\0asm\x0d\0\1\0", "it is a component"),
         (b'(module (import "env" "missing" (func)))', "env::missing"),
         (f"(module {wasi('fd_close', 'i64')})".encode(), "fd_close"),
         (b'(module (func (export "other")))', "no _start"),

@@ -91,6 +91,17 @@ static hutch_status add_rules(const struct jail *jail, int ruleset, const struct
     return HUTCH_OK;
 }
 
+/* Returns the program, which the jail may now run, or -1. */
+static int allow_worker(const struct jail *jail, int ruleset, const char *dir, const char *name) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", dir, name);
+    SCOPED(drop_fd) int worker = open(path, O_PATH | O_CLOEXEC);
+    return worker >= 0 &&
+                   landlock_allow(ruleset, jail->landlock_abi, worker, S_IFREG, LANDLOCK_READ)
+               ? take_fd(&worker)
+               : -1;
+}
+
 static hutch_status send_plan(struct jail *jail, const char *program_dir, const struct view *view,
                               hutch_error *err) {
     SCOPED(drop_fd) int ruleset = landlock_closed_ruleset(jail->landlock_abi);
@@ -98,19 +109,21 @@ static hutch_status send_plan(struct jail *jail, const char *program_dir, const 
         return error_set(err, HUTCH_SYSTEM, "cannot make a Landlock ruleset: %m");
     TRY(add_rules(jail, ruleset, view, err));
 
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/hutch-wasm", program_dir);
-    SCOPED(drop_fd) int worker = open(path, O_PATH | O_CLOEXEC);
-    jail->has_worker =
-        worker >= 0 && landlock_allow(ruleset, jail->landlock_abi, worker, S_IFREG, LANDLOCK_READ);
+    SCOPED(drop_fd) int worker = allow_worker(jail, ruleset, program_dir, "hutch-wasm");
+    SCOPED(drop_fd) int component_worker =
+        worker < 0 ? -1 : allow_worker(jail, ruleset, program_dir, "hutch-component");
+    jail->has_worker = worker >= 0;
+    jail->has_component_worker = component_worker >= 0;
 
     SCOPED(buffer_free) struct buffer plan = {.limit = MESSAGE_MAX_SIZE};
     plan_encode(view, &plan);
     if (plan.failed)
         return error_set(err, HUTCH_LIMIT, "the policy grants or guards too many paths");
-    int fds[] = {[PLAN_RULESET] = ruleset, [PLAN_WORKER] = worker};
+    int fds[] = {[PLAN_RULESET] = ruleset,
+                 [PLAN_WORKER] = worker,
+                 [PLAN_COMPONENT_WORKER] = component_worker};
     if (!message_send(jail->control, MESSAGE_PLAN, plan.data, plan.length, fds,
-                      jail->has_worker ? 2 : 1) &&
+                      1 + jail->has_worker + jail->has_component_worker) &&
         errno != EPIPE && errno != ECONNRESET)
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     return HUTCH_OK;

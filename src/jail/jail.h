@@ -10,7 +10,7 @@ struct jail {
     int process; /* Init's pidfd. */
     int root;    /* The jail's root, as guests see it. */
     int landlock_abi;
-    bool has_worker;
+    bool has_worker, has_component_worker;
     const char *enforcer;
     const char *const *unenforced; /* Static; ends with NULL. */
     pid_t owner;

@@ -197,6 +197,14 @@ static const char *const gate_calls[] = {
     "writev",
 };
 
+/* What hutch-component needs besides. Nothing here lets it listen or accept. */
+static const char *const component_calls[] = {
+    "access",      "bind",       "epoll_create1", "epoll_ctl", "epoll_pwait",
+    "epoll_wait",  "eventfd2",   "faccessat",     "fstatfs",   "getpeername",
+    "getsockname", "getsockopt", "poll",          "pwrite64",  "pwritev2",
+    "sendmmsg",    "setsockopt", "shutdown",      "uname",
+};
+
 static void require(int result) {
     if (result < 0) {
         fprintf(stderr, "libseccomp failed with error %d\n", -result);
@@ -321,6 +329,20 @@ static scmp_filter_ctx gate_filter(void) {
     return filter;
 }
 
+static scmp_filter_ctx component_filter(void) {
+    scmp_filter_ctx filter = worker_filter();
+    add_all(filter, SCMP_ACT_ALLOW, component_calls, COUNT(component_calls));
+    trap_addresses(filter);
+    static const int families[] = {AF_INET, AF_INET6}, protocols[] = {0, IPPROTO_TCP, IPPROTO_UDP};
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (size_t j = 0; j < COUNT(protocols); j++)
+            RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), INT_IS(0, families[i]),
+                 INT_IS(2, protocols[j]));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONBIO));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, TCGETS));
+    return filter;
+}
+
 /* Landlock, which stops a read-only worker's other writes, has no say over these. */
 static scmp_filter_ctx read_only_filter(void) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -374,6 +396,7 @@ int main(void) {
     print_native_filters();
     print_filter("gate_filter", gate_filter());
     print_filter("worker_filter", worker_filter());
+    print_filter("component_filter", component_filter());
     print_filter("read_only_filter", read_only_filter());
     return 0;
 }

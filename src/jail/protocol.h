@@ -26,11 +26,11 @@ enum message_type {
 enum { PARENT_SOCKET = 0 };
 
 enum limits_fd { LIMITS_SUPERVISOR, LIMITS_CGROUP /* optional */ };
-enum plan_fd { PLAN_RULESET, PLAN_WORKER /* optional */ };
+enum plan_fd { PLAN_RULESET, PLAN_WORKER /* optional */, PLAN_COMPONENT_WORKER /* optional */ };
 /* Init keeps the reply socket, which comes first, and passes the rest on. */
 enum call_fd { CALL_STDIN, CALL_STDOUT, CALL_STDERR, CALL_MODULE /* Wasm only */ };
 
-enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPILER };
+enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPONENT, RUNNER_COMPILER };
 enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 
 /* The bits that choose a native runner's seccomp filter. */
@@ -96,6 +96,7 @@ struct call_report {
     uint64_t gate_requests; /* From init: how many the gate has to account for. */
     uint64_t loopback_port; /* From init: the last that a guest connected to in the jail. */
     uint64_t cpu_time;      /* A runner gives its total so far; init leaves this call's share. */
+    uint64_t is_spent;      /* The worker must serve no other call. */
 };
 
 /* A note is its kind, as a number, and a text. */
@@ -108,6 +109,7 @@ enum note_kind {
     NOTE_READ_MISSED, /* A path that is not in the work dir, and may be meant for the host. */
     NOTE_WRITE_MISSED,
     NOTE_FILE_SIZE,
+    NOTE_LISTEN_REFUSED,
     NOTE_SPAWN_REFUSED, /* From here on, only init may make them. */
     NOTE_PROCESS_LIMIT,
     NOTE_MEMORY_LIMIT,

@@ -104,7 +104,9 @@ static bool has_said(const struct result *result, const char *words) {
 }
 
 static bool has_failed_to_write(const struct result *result) {
-    return has_said(result, "read-only file system") || has_said(result, "resource busy");
+    /* The host of components turns EROFS into EIO. */
+    return has_said(result, "read-only file system") || has_said(result, "resource busy") ||
+           (result->shown.isolation.wasm && has_said(result, "I/O error"));
 }
 
 /* The next word of a script or a message that could be a path, or NULL. */
@@ -293,6 +295,11 @@ void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
             result_deny(result,
                         (hutch_denial){"spawn", "a child process",
                                        "allow_process_spawn is false; leave out --no-spawn", ""});
+        else if (kind == NOTE_LISTEN_REFUSED)
+            result_deny(result, (hutch_denial){"listen", text,
+                                               "Wasm guests cannot listen; run the server as a "
+                                               "native program, with --publish",
+                                               ""});
         else if (kind == NOTE_MOVED_ASIDE)
             result_deny(
                 result,

@@ -1,5 +1,6 @@
 #include "sandbox/modules.h"
 
+#include <elf.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -47,6 +48,7 @@ static void recall(struct modules *modules, struct module *wanted, bool by_key) 
                    : wanted->stamp.changed &&
                          !memcmp(&known->stamp, &wanted->stamp, sizeof known->stamp)) {
             wanted->key = known->key;
+            wanted->is_component = known->is_component;
             wanted->code = fcntl(known->code, F_DUPFD_CLOEXEC, 0);
             break;
         }
@@ -54,7 +56,18 @@ static void recall(struct modules *modules, struct module *wanted, bool by_key) 
     pthread_mutex_unlock(&modules->lock);
 }
 
-static void remember(struct modules *modules, struct module module) {
+/* The source does not tell without being parsed, but the engine marks what it compiles. */
+static bool is_component(int code) {
+    enum { EF_WASMTIME_COMPONENT = 1 << 1 };
+    Elf64_Ehdr header;
+    return pread(code, &header, sizeof header, 0) == sizeof header &&
+           header.e_flags & EF_WASMTIME_COMPONENT;
+}
+
+/* Completes `found`, and keeps a copy. */
+static void remember(struct modules *modules, struct module *found) {
+    found->is_component = is_component(found->code);
+    struct module module = *found;
     module.code = fcntl(module.code, F_DUPFD_CLOEXEC, 0);
     if (module.code < 0)
         return;
@@ -159,7 +172,7 @@ hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct 
     for (size_t i = 0; i < COUNT(caches) && out->code < 0 && !rebuild; i++)
         out->code = cache_load(&caches[i], &out->key);
     if (out->code >= 0) {
-        remember(&sandbox->modules, *out);
+        remember(&sandbox->modules, out);
         return HUTCH_OK;
     }
     bool has_turn = call_wait_for_turn(call, &sandbox->modules.compiling,
@@ -169,7 +182,7 @@ hutch_status modules_get(hutch_sandbox *sandbox, hutch_call *call, const struct 
     hutch_status status =
         out->code < 0 ? build(sandbox, call, limits, &source, caches, out, result, err) : HUTCH_OK;
     if (out->code >= 0)
-        remember(&sandbox->modules, *out);
+        remember(&sandbox->modules, out);
     if (has_turn)
         atomic_flag_clear(&sandbox->modules.compiling);
     return status;

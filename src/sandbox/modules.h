@@ -18,6 +18,7 @@ struct module {
     struct file_stamp stamp;
     struct cache_key key;
     int code; /* A sealed memfd. */
+    bool is_component;
 };
 
 struct modules {

@@ -28,7 +28,7 @@ static bool take_if_module(int *fd, const char *name, struct program *program) {
         return false;
     const char *text = start + text_bom_size(start, sizeof start);
     if (program_has_wasm_name(name) || memcmp(start, "\0asm", 4) == 0 ||
-        text_starts(text, "(module"))
+        text_starts(text, "(module") || text_starts(text, "(component"))
         program->module = take_fd(fd);
     return program->module >= 0;
 }

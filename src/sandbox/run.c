@@ -50,9 +50,11 @@ static void conclude(const struct run *run) {
 }
 
 /* Leaves room for the worker itself, so that memory.grow fails before the sandbox is over. */
-static uint64_t linear_memory_limit(const struct limits *limits) {
-    uint64_t worker = 2 * MEBIBYTE + limits->memory / 256;
-    return limits->memory == UNLIMITED ? UNLIMITED : limits->memory - worker;
+static uint64_t linear_memory_limit(const struct limits *limits, bool is_component) {
+    uint64_t worker = (is_component ? 8 : 2) * MEBIBYTE + limits->memory / 256;
+    if (limits->memory == UNLIMITED)
+        return UNLIMITED;
+    return limits->memory > worker ? limits->memory - worker : 0;
 }
 
 static void hand_over_files(struct run *run) {
@@ -73,19 +75,24 @@ static void hand_over_files(struct run *run) {
     }
 }
 
+static bool lacks_worker(const struct run *run, enum runner_kind kind) {
+    const struct jail *jail = &run->sandbox->jail;
+    if (kind == RUNNER_WASM ? jail->has_worker : jail->has_component_worker)
+        return false;
+    result_end(run->result, HUTCH_ERROR, EXIT_CANNOT_RUN,
+               "cannot run %s: this Hutch has no %s; build it without WASM=0",
+               run->call->argv.at[0], kind == RUNNER_WASM ? "hutch-wasm" : "hutch-component");
+    return true;
+}
+
 static hutch_status run_wasm(struct run *run, const struct program *program, hutch_error *err) {
     struct result *result = run->result;
     result->shown.isolation.wasm = true;
-    if (!run->sandbox->jail.has_worker) {
-        result_end(result, HUTCH_ERROR, EXIT_CANNOT_RUN,
-                   "cannot run %s: this Hutch has no hutch-wasm; build it without WASM=0",
-                   run->call->argv.at[0]);
+    if (lacks_worker(run, RUNNER_WASM))
         return HUTCH_OK;
-    }
     struct call_header *header = &run->request.header;
     header->runner = sandbox_runner_for(RUNNER_WASM, &run->limits);
     header->fuel = run->limits.fuel;
-    header->memory = linear_memory_limit(&run->limits);
     run->request.env = environment_of(run, run->call->module.built_in_cache != NULL);
     hand_over_files(run);
 
@@ -100,6 +107,10 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
         result->failed_to_compile = code < 0;
         if (code < 0)
             return HUTCH_OK;
+        if (module.is_component && lacks_worker(run, RUNNER_COMPONENT))
+            return HUTCH_OK;
+        header->runner.kind = module.is_component ? RUNNER_COMPONENT : RUNNER_WASM;
+        header->memory = linear_memory_limit(&run->limits, module.is_component);
         memcpy(header->runner.module, module.key.bytes, sizeof header->runner.module);
         TRY(exchange(run, code, err));
     }
@@ -141,9 +152,10 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
                           : program_find(run->sandbox, call, guest_path ? guest_path : "", &program,
                                          run->result)) {
         SCOPED(drop_fd) int module = program.module;
-        if (module >= 0 && !call->script)
-            return run_wasm(run, &program, err);
         TRY(module >= 0 ? run_wasm(run, &program, err) : run_native(run, &program, err));
+        /* The host of modules has noted each path that was refused. */
+        if (module >= 0 && !call->script && run->request.header.runner.kind != RUNNER_COMPONENT)
+            return HUTCH_OK;
     }
     const hutch_result *shown = &run->result->shown;
     if (shown->exit_code && (shown->status == HUTCH_EXITED || shown->status == HUTCH_ERROR))

@@ -3,12 +3,24 @@
 #include "base/file.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "wasm/component/glue.h"
 #include "wasm/failure.h"
 
-#define REBUILD "build it again for wasm32-wasip1"
+/* After the magic number come two bytes of version, and two that say which layer this is. */
+static bool is_component(const wasm_byte_vec_t *binary) {
+    return binary->size >= 8 && memcmp(binary->data + 6, "\1\0", 2) == 0;
+}
 
-static bool starts_with(const struct buffer *source, const char *bytes, size_t size) {
-    return source->length >= size && memcmp(source->data, bytes, size) == 0;
+static wasmtime_error_t *compile_core(wasm_engine_t *engine, const wasm_byte_vec_t *binary,
+                                      wasm_byte_vec_t *code) {
+    wasmtime_module_t *module = NULL;
+    wasmtime_error_t *error =
+        wasmtime_module_new(engine, (const uint8_t *)binary->data, binary->size, &module);
+    if (!error) {
+        error = wasmtime_module_serialize(module, code);
+        wasmtime_module_delete(module);
+    }
+    return error;
 }
 
 void compile_module(wasm_engine_t *engine, int input, int output, struct call_report *report) {
@@ -17,13 +29,9 @@ void compile_module(wasm_engine_t *engine, int input, int output, struct call_re
         fail_with_text(report, FAILED_INTERNAL, "the compiler cannot read the module");
         return;
     }
-    if (starts_with(&source, "\0asm\x0d\0\1\0", 8)) {
-        fail_with_text(report, FAILED_MODULE, "it is a component, and only modules run; " REBUILD);
-        return;
-    }
     SCOPED(wasm_byte_vec_delete) wasm_byte_vec_t translated = {0};
     wasm_byte_vec_t binary = {source.length, source.data};
-    if (!starts_with(&source, "\0asm", 4)) {
+    if (source.length < 4 || memcmp(source.data, "\0asm", 4) != 0) {
         size_t mark = text_bom_size(source.data, source.length);
         wasmtime_error_t *error =
             wasmtime_wat2wasm(source.data + mark, source.length - mark, &translated);
@@ -35,16 +43,15 @@ void compile_module(wasm_engine_t *engine, int input, int output, struct call_re
         binary = translated;
     }
 
-    wasmtime_module_t *module = NULL;
     SCOPED(wasm_byte_vec_delete) wasm_byte_vec_t code = {0};
-    wasmtime_error_t *error =
-        wasmtime_module_new(engine, (const uint8_t *)binary.data, binary.size, &module);
-    if (!error) {
-        error = wasmtime_module_serialize(module, &code);
-        wasmtime_module_delete(module);
-    }
-    if (error)
-        fail_with_error(report, FAILED_MODULE, "it is not a valid Wasm module", error, REBUILD);
+    wasmtime_error_t *error = is_component(&binary) ? component_compile(engine, &binary, &code)
+                                                    : compile_core(engine, &binary, &code);
+    if (error && is_component(&binary))
+        fail_with_error(report, FAILED_MODULE, "it is not a valid Wasm component", error,
+                        "build it again for WASI 0.2");
+    else if (error)
+        fail_with_error(report, FAILED_MODULE, "it is not a valid Wasm module", error,
+                        "build it again for wasm32-wasip1");
     else if (!file_write_all(output, code.data, code.size))
         fail_with_text(report, FAILED_INTERNAL, "the compiler cannot hand over its code");
 }

@@ -1,4 +1,4 @@
-/* Compiles a module, in binary or text, from one descriptor to another. */
+/* Compiles a module or a component, in binary or text, from one descriptor to another. */
 #pragma once
 
 #include <wasmtime.h>

@@ -52,11 +52,18 @@ void fail_with_error(struct call_report *report, enum call_failure failure, cons
     fail_with_text(report, failure, text);
 }
 
+static const char *find(const wasm_name_t *message, const char *text) {
+    return memmem(message->data, message->size, text, strlen(text));
+}
+
 /* The cause comes last in the engine's message, after a backtrace that may be long. */
 static void describe_trap(const wasm_trap_t *trap) {
     wasm_name_t message;
     wasm_trap_message(trap, &message);
-    const char *cause = memmem(message.data, message.size, "wasm trap: ", strlen("wasm trap: "));
+    const char *cause = find(&message, "wasm trap: ");
+    const char *heading = cause ? NULL : find(&message, "Caused by:");
+    if (heading) /* A component broke a rule or a limit of the host. */
+        cause = heading + strlen("Caused by:");
     if (cause)
         memmove(message.data, cause, message.size - (size_t)(cause - message.data));
     struct line line = one_line(&message);

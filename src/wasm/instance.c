@@ -1,6 +1,5 @@
 #include "wasm/instance.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "hutch.h"
@@ -9,19 +8,17 @@
 
 enum { MAX_TABLE_ELEMENTS = 1 << 20, MAX_TABLES = 16, MAX_MEMORIES = 16 };
 
-wasmtime_instance_pre_t *instance_prepare(wasm_engine_t *engine, int code,
-                                          struct call_report *report) {
-    /* By path, so that the engine maps the code and shares its data pages between instances. */
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", code);
+static wasmtime_instance_pre_t *prepared;
+static wasmtime_store_t *store;
+
+bool instance_prepare(wasm_engine_t *engine, const char *code, struct call_report *report) {
     wasmtime_module_t *module;
-    wasmtime_error_t *error = wasmtime_module_deserialize_file(engine, path, &module);
+    wasmtime_error_t *error = wasmtime_module_deserialize_file(engine, code, &module);
     if (error) {
         fail_with_error(report, FAILED_ARTIFACT, "its compiled code cannot be loaded", error, "");
-        return NULL;
+        return false;
     }
     wasmtime_linker_t *linker = wasmtime_linker_new(engine);
-    wasmtime_instance_pre_t *prepared = NULL;
     error = wasi_define_imports(linker, module);
     if (!error)
         error = wasmtime_linker_instantiate_pre(linker, module, &prepared);
@@ -30,7 +27,7 @@ wasmtime_instance_pre_t *instance_prepare(wasm_engine_t *engine, int code,
                         "Hutch offers only " WASI_MODULE " and hutch.replace_file");
     wasmtime_linker_delete(linker);
     wasmtime_module_delete(module);
-    return prepared;
+    return !error;
 }
 
 static void finish_store(void *wasi) {
@@ -48,8 +45,7 @@ static bool exports_a_function(wasmtime_context_t *context, const wasmtime_insta
     return false;
 }
 
-static void start(wasmtime_context_t *context, const wasmtime_instance_pre_t *prepared,
-                  struct wasi *wasi, struct call_report *report) {
+static void start(wasmtime_context_t *context, struct wasi *wasi, struct call_report *report) {
     wasmtime_instance_t instance;
     wasm_trap_t *trap = NULL;
     wasmtime_error_t *error =
@@ -82,16 +78,15 @@ static void start(wasmtime_context_t *context, const wasmtime_instance_pre_t *pr
     }
 }
 
-wasmtime_store_t *instance_run(wasm_engine_t *engine, const wasmtime_instance_pre_t *prepared,
-                               const struct request *request, int *streams,
-                               struct call_report *report) {
+void instance_run(wasm_engine_t *engine, const struct request *request, int *streams,
+                  struct call_report *report) {
     struct wasi *wasi = wasi_new(request, streams);
     if (!wasi) {
         fail_with_text(report, FAILED_INTERNAL, "cannot open the guest's directories; grant fewer");
-        return NULL;
+        return;
     }
     const struct call_header *header = &request->header;
-    wasmtime_store_t *store = wasmtime_store_new(engine, wasi, finish_store);
+    store = wasmtime_store_new(engine, wasi, finish_store);
     wasmtime_context_t *context = wasmtime_store_context(store);
     wasmtime_store_limiter(store, header->memory > INT64_MAX ? -1 : (int64_t)header->memory,
                            MAX_TABLE_ELEMENTS, 1, MAX_TABLES, MAX_MEMORIES);
@@ -99,9 +94,14 @@ wasmtime_store_t *instance_run(wasm_engine_t *engine, const wasmtime_instance_pr
     uint64_t fuel_left = header->fuel;
     if (header->runner.metered)
         wasmtime_context_set_fuel(context, header->fuel);
-    start(context, prepared, wasi, report);
+    start(context, wasi, report);
     if (header->runner.metered)
         wasmtime_context_get_fuel(context, &fuel_left);
     report->fuel = header->fuel - fuel_left;
-    return store;
+}
+
+void instance_free(void) {
+    if (store)
+        wasmtime_store_delete(store);
+    store = NULL;
 }

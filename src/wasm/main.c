@@ -1,4 +1,5 @@
-/* hutch-wasm: a worker in the jail. It compiles one module, or serves calls of one module. */
+/* hutch-wasm and hutch-component: workers in the jail. Each compiles one file, or serves calls of
+ * one. They are two programs so that a module does not pay for loading the host of components. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -10,23 +11,29 @@
 #include "wasm/instance.h"
 
 static wasm_engine_t *engine;
-static wasmtime_instance_pre_t *prepared;
+static bool prepared;
+
+/* By path, so that the engine maps the code and shares its data pages between instances. */
+static bool prepare(int code, struct call_report *report) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", code);
+    return instance_prepare(engine, path, report);
+}
 
 static void serve(struct message *message, const struct request *request) {
     struct call_report report = {0};
-    wasmtime_store_t *store = NULL;
     if (!engine)
         engine = engine_new(&request->header.runner);
     if (request->header.runner.kind == RUNNER_COMPILER)
         compile_module(engine, message->fds[CALL_STDIN], message->fds[CALL_STDOUT], &report);
     else if (!prepared)
-        prepared = instance_prepare(engine, message->fds[CALL_MODULE], &report);
+        prepared = prepare(message->fds[CALL_MODULE], &report);
     if (prepared)
-        store = instance_run(engine, prepared, request, message->fds, &report);
+        instance_run(engine, request, message->fds, &report);
     report.cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     runner_send_report(&report);
-    if (store)
-        wasmtime_store_delete(store);
+    if (prepared)
+        instance_free();
 }
 
 int main(void) {
@@ -42,6 +49,7 @@ int main(void) {
         serve(&message, &request);
         message_clear(&message);
     }
-    fputs("hutch-wasm is a part of hutch, and is not run by hand\n", stderr);
+    fprintf(stderr, "%s is a part of hutch, and is not run by hand\n",
+            program_invocation_short_name);
     return 2;
 }

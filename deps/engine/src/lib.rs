@@ -1,3 +1,7 @@
-//! Links Wasmtime's C API into one static library.
+//! Links Wasmtime's C API, and what that lacks for components, into one static library.
+
+mod component;
+mod streams;
+mod web;
 
 pub use wasmtime_c_api::*;

@@ -256,7 +256,8 @@ static void begin_call(struct message *message) {
 /* Whatever a worker sends may come from a guest that has broken out of the engine. */
 static bool accept_from_runner(struct runner *runner, struct message *message) {
     struct reader from = message_reader(message);
-    if (message->type == MESSAGE_LISTENER && runner->spec.kind == RUNNER_NATIVE) {
+    if (message->type == MESSAGE_LISTENER && runner_has_listener(&runner->spec) &&
+        runner->listener < 0) {
         broker_adopt(runner, take_fd(&message->fds[0]));
         return true;
     }
@@ -286,7 +287,7 @@ static bool accept_from_runner(struct runner *runner, struct message *message) {
     runner->cpu_before = total;
     finish_call(runner, report);
     /* A worker that could not load its module, or that compiled one, has no further use. */
-    if (runner->spec.kind == RUNNER_COMPILER || report.outcome == HUTCH_ERROR)
+    if (runner->spec.kind == RUNNER_COMPILER || report.outcome == HUTCH_ERROR || report.is_spent)
         runner_end(runner, HUTCH_CANCELLED, 0);
     return true;
 }

@@ -21,8 +21,8 @@ struct init {
     int root, proc;
     int attic;   /* A folder that no path leads to: the one under the mount of /proc. */
     int divider; /* The Landlock ruleset that keeps calls apart. */
-    int worker;  /* The program hutch-wasm, or -1. */
     int cgroup;  /* The runners' cgroup, or -1. */
+    int worker, component_worker; /* The programs hutch-wasm and hutch-component, or -1. */
     bool has_pid_limit;
     /* The caller's, which guests get back. */
     mode_t umask;

@@ -32,7 +32,7 @@
 
 #define LATE_NAMESPACES (CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS)
 
-struct init init = {.worker = -1, .cgroup = -1};
+struct init init = {.worker = -1, .component_worker = -1, .cgroup = -1};
 
 /* Landlock forbids mounts, and binds one thread. The main thread enters it, so that all runners
  * share its domain and may use each other's sockets; the builder stays outside to mend guards. */
@@ -124,6 +124,7 @@ static void *build(void *unused) {
     if (!plan_decode(&from, &init.arena, &init.plan))
         init_fail(HUTCH_SYSTEM, "cannot read the sandbox's plan");
     init.worker = plan_message.fds[PLAN_WORKER];
+    init.component_worker = plan_message.fds[PLAN_COMPONENT_WORKER];
     root_complete_rules(plan_message.fds[PLAN_RULESET]);
     sem_post(&builder.finished);
     root_finish();

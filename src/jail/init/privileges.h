@@ -7,5 +7,6 @@
 
 /* From now on, no exec gains a privilege. Init keeps the capabilities that it has. */
 void privileges_seal(void);
-/* For a new runner. Returns false and sets errno on failure. `listener` is -1 for a worker. */
+/* For a new runner. Returns false and sets errno on failure. Sets `listener` if the runner
+ * has one. */
 bool privileges_drop(const struct runner_spec *spec, int *listener);

@@ -23,6 +23,7 @@
 enum { WORKER_STACK = 4 << 20 };
 /* Init's two threads and a runner. */
 enum { OWN_TASKS = 3 };
+enum { COMPONENT_DESCRIPTORS = 4096 };
 
 static void require(bool succeeded, const char *what) {
     if (succeeded)
@@ -75,7 +76,18 @@ static void set_limits(const struct runner_spec *spec) {
         require(prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) == 0, "turn huge pages off");
 }
 
-static _Noreturn void become_worker(const struct runner_spec *spec) {
+static void drop_privileges(const struct runner_spec *spec) {
+    SCOPED(drop_fd) int listener = -1;
+    require(privileges_drop(spec, &listener), "load the seccomp filter");
+    if (runner_has_listener(spec))
+        require(message_send(PARENT_SOCKET, MESSAGE_LISTENER, NULL, 0, &listener, 1), "reach init");
+}
+
+static _Noreturn void become_worker(const struct runner_spec *spec, int program) {
+    bool for_components = spec->kind == RUNNER_COMPONENT;
+    /* The host of modules counts descriptors itself. */
+    if (for_components)
+        lower_limit(RLIMIT_NOFILE, COMPONENT_DESCRIPTORS);
     struct rlimit stack;
     require(getrlimit(RLIMIT_STACK, &stack) == 0, "read a limit");
     stack.rlim_cur = spec->stack + WORKER_STACK;
@@ -84,12 +96,12 @@ static _Noreturn void become_worker(const struct runner_spec *spec) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     scheduler_set_slice(0);
-    int no_listener;
     int layer = spec->read_only ? landlock_read_only_ruleset(landlock_abi()) : init.divider;
-    require(landlock_enter(layer) && privileges_drop(spec, &no_listener), "confine a worker");
-    static char *const argv[] = {"hutch-wasm", NULL}, *const no_env[] = {NULL};
-    syscall(SYS_execveat, init.worker, "", argv, no_env, AT_EMPTY_PATH);
-    require(false, "run hutch-wasm");
+    require(landlock_enter(layer), "confine a worker");
+    drop_privileges(spec);
+    char *const argv[] = {for_components ? "hutch-component" : "hutch-wasm", NULL};
+    syscall(SYS_execveat, program, "", argv, (char *const[]){NULL}, AT_EMPTY_PATH);
+    require(false, for_components ? "run hutch-component" : "run hutch-wasm");
     _exit(1);
 }
 
@@ -98,19 +110,17 @@ void runner_main(const struct runner_spec *spec, int socket) {
     /* It may have been forked while init's root was still the host's. */
     if (fchdir(init.root) < 0 || chroot(".") < 0 || chdir("/") < 0)
         _exit(1);
-    close_inherited(socket, init.divider, native ? -1 : init.worker);
+    int worker = spec->kind == RUNNER_COMPONENT ? init.component_worker : init.worker;
+    close_inherited(socket, init.divider, native ? -1 : worker);
     session_start_runner();
     set_limits(spec);
     if (!native)
-        become_worker(spec);
+        become_worker(spec, worker);
 
     /* Orphans come back here, so a call's whole tree stays under its runner. */
     require(prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) == 0, "adopt orphans");
     require(setrlimit(RLIMIT_NOFILE, &init.open_files) == 0, "set a limit");
-    int listener = -1;
-    require(privileges_drop(spec, &listener), "load the seccomp filter");
-    require(message_send(PARENT_SOCKET, MESSAGE_LISTENER, NULL, 0, &listener, 1), "reach init");
-    drop_fd(&listener);
+    drop_privileges(spec);
     if (spec->resident.id)
         resident_serve(&spec->resident);
     else
