@@ -23,6 +23,7 @@ LIKE_BASH = {
     "redirection": """
         echo a >o; echo b >>o; cat <o; ls none 2>/dev/null || echo no
         cat none >o 2>&1; wc -l <o""",
+    "text beside a dropped error": "cat src/deep/b.c none 2>/dev/null; echo next",
     "here-documents": "x=é; cat <<E >o\n  $x $((6 * 7))\nE\ncat o - <<'E'\n$x\nE\nwc -c <<<$x",
     "control flow": r"""
         f() { local n=$1; return $((n % 2)); }; a=(x y z)

@@ -51,6 +51,8 @@ const EDITS = {
             /let b=l,v=c;(?=l="",c="",p\.kind)/g,
             '$&if(d==="binary"&&(p===m||m.kind==="live-stdout"))v=Ut(v);'
         ],
+        // A redirection counts bytes as text, and the check of that count would end the script.
+        [/(?<=let o=i==="bytes"\?n\.length:M\(n\);)/g, 's=Math.min(s,o);'],
         // The output of a nested shell is text already. Decoding it again would change "Ã©" to "é".
         [/t\.stdout=jf\(t\.stdout\),/g, ''],
         // The files of a process substitution are in memory, with conversions of their own.
