@@ -38,6 +38,8 @@ add_guest(probe "${root}/build/tools" "${root}/tests/guests/probe.c")
 add_guest(count_lines "${root}/build/tools" "${root}/examples/demo/count_lines.c")
 add_guest(line_count "${root}/build/tools" "${root}/examples/tools/line-count/main.c")
 target_link_libraries(line_count yyjson)
+add_guest(link_status "${root}/build/tools" "${root}/examples/tools/link-status/main.c")
+target_link_libraries(link_status yyjson)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

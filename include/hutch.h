@@ -273,6 +273,7 @@ typedef struct {
     const char *name, *description;
     const char *input_schema; /* JSON Schema, as text. */
     bool read_only;           /* It changes no file. */
+    bool open_world;          /* It can reach the network, or exists to. */
     /* One of the file tools. Those who get calls in an order should keep it among these. */
     bool in_order;
 } hutch_tool;

@@ -27,7 +27,7 @@ static bool write_out(struct span text) {
     return true;
 }
 
-static _Noreturn void fail_for_memory(void) {
+void call_fail_for_memory(void) {
     exit(!write_out(
         span_of_text("{\"content\":\"" OUT_OF_MEMORY "\",\"is_error\":true,\"metadata\":{}}\n")));
 }
@@ -37,7 +37,7 @@ void call_begin(void) {
     result = yyjson_mut_obj(document);
     metadata = yyjson_mut_obj(document);
     if (!metadata)
-        fail_for_memory();
+        call_fail_for_memory();
     static struct buffer input = {.limit = MAX_HELD_BYTES};
     if (source_read_rest(STDIN_FILENO, &input))
         reply_fail("The parameters cannot be read, or are too large to hold.");
@@ -101,7 +101,7 @@ bool call_flag(const char *name) {
 void *call_allocate(size_t size) {
     void *memory = arena_take(&call_arena, size);
     if (!memory)
-        fail_for_memory();
+        call_fail_for_memory();
     return memset(memory, 0, size);
 }
 
@@ -145,6 +145,10 @@ bool reply_fits(void) {
     return is_within(room_for_results());
 }
 
+size_t reply_room(void) {
+    return room_for_results() - MIN(reply.length, room_for_results());
+}
+
 void reply_cut(void) {
     reply.length = MIN(reply.length - 1, room_for_results());
     while (reply.length && (encoding_continues(reply.data[reply.length]) || !reply_fits()))
@@ -178,7 +182,7 @@ static void add_text(yyjson_mut_val *object, const char *key, struct span text) 
     text = encoding_repair(text, storage);
     if (storage->failed ||
         !yyjson_mut_obj_add_strn(document, object, key, text.at, span_size(text)))
-        fail_for_memory();
+        call_fail_for_memory();
 }
 
 void reply_set_text(const char *key, const char *text) {
@@ -209,7 +213,7 @@ static int send(bool is_error) {
     size_t size;
     char *json = to_json(&size);
     if (!json || reply.failed || call_arena.failed)
-        fail_for_memory();
+        call_fail_for_memory();
     return !write_out((struct span){json, json + size});
 }
 

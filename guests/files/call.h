@@ -23,6 +23,7 @@ bool call_flag(const char *name);
 bool call_has(const char *name);
 /* Zeroed memory; the call ends if there is none. */
 void *call_allocate(size_t size);
+_Noreturn void call_fail_for_memory(void);
 
 /* Far cheaper than a copy, which in Wasm is a call into the engine. */
 static inline void reply_byte(char byte) {
@@ -35,6 +36,8 @@ static inline void reply_byte(char byte) {
 void reply_mind_limit(void);
 /* Whether the reply leaves room for its notes. What has been found to fit must stay in it. */
 bool reply_fits(void);
+/* How many more bytes of valid UTF-8 fit. */
+size_t reply_room(void);
 /* Shortens a reply that has never fitted until it does. */
 void reply_cut(void);
 

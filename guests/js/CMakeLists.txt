@@ -36,14 +36,14 @@ target_compile_definitions(quickjs PRIVATE EMSCRIPTEN CONFIG_STACK_CHECK CONFIG_
 target_compile_options(quickjs PRIVATE -fwrapv -g0 -w)
 
 add_guest(js-engine "${CMAKE_CURRENT_BINARY_DIR}" engine/backtrace.c engine/files.c engine/heap.c
-          engine/main.c engine/scripts.c engine/system.c engine/text.c)
+          engine/main.c engine/network.c engine/scripts.c engine/system.c engine/text.c)
 target_link_libraries(js-engine PRIVATE quickjs)
 target_compile_options(js-engine PRIVATE -Wno-unused-parameter)
 target_link_options(js-engine PRIVATE -Wl,-z,stack-size=1048576)
 
 # add_snapshot(FOLDER OUTPUT) makes a WASI command of FOLDER/main.js.
 function(add_snapshot folder output)
-  file(GLOB sources CONFIGURE_DEPENDS image/*.mjs node/*.js ${folder}/*.js)
+  file(GLOB sources CONFIGURE_DEPENDS image/*.mjs node/*.js web/*.js ${folder}/*.js)
   add_custom_command(
     OUTPUT "${output}"
     COMMAND node "${CMAKE_CURRENT_SOURCE_DIR}/image/main.mjs" "${deps}/javascript"

@@ -29,7 +29,7 @@ void tools_list(struct request *request) {
         yyjson_mut_val *hints = yyjson_mut_obj_add_obj(out, entry, "annotations");
         yyjson_mut_obj_add_bool(out, hints, "readOnlyHint", tool->read_only);
         yyjson_mut_obj_add_bool(out, hints, "destructiveHint", !tool->read_only);
-        yyjson_mut_obj_add_bool(out, hints, "openWorldHint", false);
+        yyjson_mut_obj_add_bool(out, hints, "openWorldHint", tool->open_world);
     }
 }
 

@@ -157,8 +157,8 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
 
 const char wasm_shell_description[] =
     "Runs a command in a bash-like shell that has pipes, redirection and the common text commands "
-    "(ls, cat, grep, sed, awk, find, sort, jq and more), but none of the system's programs. The "
-    "current directory lasts between calls; variables do not.";
+    "(ls, cat, grep, sed, awk, find, sort, jq, curl and more), but none of the system's programs. "
+    "The current directory lasts between calls; variables do not.";
 
 const struct tool bash_tool = {
     .shown =

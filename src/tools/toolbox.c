@@ -41,6 +41,12 @@ static hutch_status open_sandbox(hutch_toolbox *toolbox, const hutch_policy *pol
     return hutch_sandbox_open(&widened, &toolbox->sandbox, err);
 }
 
+static bool is_open_world(hutch_sandbox *sandbox, const struct tool *tool) {
+    bool is_local =
+        tool->shown.in_order || tool->run == job_tool.run || tool->run == skill_tool.run;
+    return text_equal(tool->shown.name, "web-fetch") || (!is_local && sandbox_has_network(sandbox));
+}
+
 static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hutch_error *err) {
     struct arena *arena = &toolbox->arena;
     TRY(hutch_skills_load(policy, &toolbox->skills, err));
@@ -61,6 +67,8 @@ static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hut
     add_native_tool(toolbox, job_tool);
     add_native_tool(toolbox, skill_tool);
     TRY(manifests_load(toolbox, policy, err));
+    FOR_EACH (tool, toolbox->tools)
+        tool->shown.open_world = is_open_world(toolbox->sandbox, tool);
     toolbox->instructions = toolbox_describe_policy(toolbox);
     return arena->failed ? error_no_memory(err) : HUTCH_OK;
 }

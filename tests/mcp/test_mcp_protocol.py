@@ -178,6 +178,20 @@ def test_every_tool_has_a_plain_schema_and_annotations(hutch, era):
         assert tools[name]["annotations"] == hints
 
 
+@pytest.mark.once
+def test_tools_that_can_reach_the_network_say_so(hutch):
+    def open_tools(*flags):
+        server = StdioServer(hutch, "--tool-dir", hutch.outside, *flags)
+        tools = server.request("tools/list")["result"]["tools"]
+        return {tool["name"] for tool in tools if tool["annotations"]["openWorldHint"]}
+
+    make_tool(hutch.outside, "picture", {"content": ""})
+    assert open_tools() == {"web-fetch"}
+    with_a_host = open_tools("--allow-host", "a.test")
+    assert with_a_host >= {"web-fetch", "bash", "jsexec", "picture"}
+    assert not with_a_host & {"read", "write", "edit", "glob", "grep", "job", "skill"}
+
+
 def test_images_follow_the_text(hutch):
     make_tool(hutch.outside, "picture", {"content": "A dot.", "images": [IMAGE]})
     server = StdioServer(hutch, "--tool-dir", hutch.outside)

@@ -28,6 +28,7 @@ CALLS = [
     ("glob", {"pattern": "*.txt"}, "notes.txt"),
     ("grep", {"pattern": "gr.ne", "output_mode": "content"}, "grüne Aue"),
     ("jsexec", {"code": "console.log(6 * 7)"}, "42"),
+    ("web-fetch", {"url": "file:///notes.txt"}, "use the read tool"),
     ("picture", {}, "A dot."),
 ]
 
@@ -64,7 +65,7 @@ def test_an_official_client_drives_every_tool(hutch, sdk, mode, revision, transp
     parts = {name: part for name, _, part in CALLS}
     for name, result in seen["results"].items():
         text = result["content"][0]["text"]
-        assert parts[name] in text and not result["isError"], result
+        assert parts[name] in text and result["isError"] == (name == "web-fetch"), result
         assert result["structuredContent"]["content"] == text
     assert seen["results"]["picture"]["content"][1]["data"] == IMAGE["data"]
     assert seen["afterwards"]["content"][0]["text"] == "freed\n"

@@ -12,6 +12,7 @@
     JS_SetPropertyFunctionList(context, host, functions, sizeof(functions) / sizeof *(functions))
 
 void files_add(JSContext *context, JSValueConst host);
+void network_add(JSContext *context, JSValueConst host);
 void scripts_add(JSContext *context, JSValueConst host);
 void system_add(JSContext *context, JSValueConst host);
 void text_add(JSContext *context, JSValueConst host);

@@ -58,6 +58,7 @@ void image_load(uint8_t *bytecode, size_t size) {
     JSRuntime *runtime = start_engine();
     host = JS_NewObject(context);
     files_add(context, host);
+    network_add(context, host);
     scripts_add(context, host);
     system_add(context, host);
     text_add(context, host);

@@ -19,6 +19,8 @@ export async function bundle(packages, entry) {
         logLevel: 'error',
         // Packages get the real `process` even if a script has a global of that name.
         inject: [fileURLToPath(new URL('../node/process.js', import.meta.url))],
+        // Its build for browsers expects the browser's own classes.
+        alias: {'formdata-node': join(packages, 'node_modules/formdata-node/lib/form-data.js')},
         define: {global: 'globalThis'},
         banner: {js: '(function (host) { "use strict";'},
         footer: {js: '})'},

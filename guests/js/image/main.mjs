@@ -25,7 +25,8 @@ function instantiate() {
     };
     for (const {name} of WebAssembly.Module.imports(compiled))
         wasi[name] ??= () => { throw new Error(`${entry} called ${name} while it was loading`); };
-    const {exports} = new WebAssembly.Instance(compiled, {wasi_snapshot_preview1: wasi});
+    const {exports} =
+        new WebAssembly.Instance(compiled, {wasi_snapshot_preview1: wasi, hutch: wasi});
     const put = bytes => {
         const address = exports.image_allocate(bytes.length);
         new Uint8Array(exports.memory.buffer).set(bytes, address);

@@ -1,6 +1,7 @@
 // The jsexec tool: reads its parameters, runs the code to its end, and replies.
 import '../node/globals.js';
 import './locale.js';
+import './web.js';
 
 import path from 'path-browserify';
 

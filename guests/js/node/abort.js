@@ -3,11 +3,14 @@ import {setTimeout} from './timers.js';
 
 const named = (name, message) => Object.assign(new Error(message), {name});
 let raise;
+// The milliseconds until a signal is sure to abort, or Infinity.
+export let timeLeft;
 
 export class AbortSignal {
     aborted = false;
     reason = undefined;
     #listeners = new Set();
+    #timers = [];
 
     addEventListener(type, listener) {
         if (type === 'abort')
@@ -25,12 +28,30 @@ export class AbortSignal {
 
     static timeout(delay) {
         const signal = new AbortSignal();
-        setTimeout(() => raise(signal, named('TimeoutError', 'The operation timed out')), delay)
-            .unref();
+        const expire = () => raise(signal, named('TimeoutError', 'The operation timed out'));
+        signal.#timers.push(setTimeout(expire, delay).unref());
+        return signal;
+    }
+
+    static abort(reason) {
+        const controller = new AbortController();
+        controller.abort(reason);
+        return controller.signal;
+    }
+
+    static any(signals) {
+        const signal = new AbortSignal();
+        for (const source of signals) {
+            signal.#timers.push(...source.#timers);
+            source.addEventListener('abort', () => raise(signal, source.reason));
+            if (source.aborted)
+                raise(signal, source.reason);
+        }
         return signal;
     }
 
     static {
+        timeLeft = signal => Math.min(...signal.#timers.map(timer => timer.timeLeft()));
         raise = (signal, reason) => {
             if (signal.aborted)
                 return;

@@ -7,6 +7,7 @@ import {writeFileSync} from '../node/fs.js';
 import {process, startProcess} from '../node/process.js';
 import {runEventLoop} from '../node/timers.js';
 
+import {curl} from './curl.js';
 import {realFiles} from './files.js';
 import {currentDirectory, print} from './interpreter.js';
 
@@ -22,13 +23,21 @@ const executionLimits = Object.fromEntries([
 ].map(name => [name, 2 ** 31 - 1]));
 
 const warnings = new Set();
-const fs = realFiles(commands, warning => warnings.add(`bash: warning: ${warning}\n`));
+const fs =
+    realFiles([...commands, curl.name], warning => warnings.add(`bash: warning: ${warning}\n`));
 
 async function run(script) {
     const {HUTCH_CWD_FILE: cwdFile, ...env} = process.env;
     // Defence in depth patches Node's globals; here the sandbox is the defence.
-    const bash =
-        new Bash({fs, env, cwd: process.cwd(), commands, executionLimits, defenseInDepth: false});
+    const bash = new Bash({
+        fs,
+        env,
+        cwd: process.cwd(),
+        commands,
+        customCommands: [curl],
+        executionLimits,
+        defenseInDepth: false,
+    });
     const result = await bash.exec(script, {rawScript: true});
     print({...result, stderr: result.stderr + [...warnings].join('')});
     if (cwdFile)
