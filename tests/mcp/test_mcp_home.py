@@ -86,6 +86,7 @@ def test_an_agent_fixes_a_python_project_and_has_its_packages_after_a_restart(hu
     assert "succeeded" in bash("git switch -c next && git push -u origin next")
     server.end()
     assert len(index.requests) == fetched
+    assert hutch.host("git", "config", "branch.next.remote").stdout == "origin\n"
     assert git(origin, "rev-parse", "next") == git(origin, "rev-parse", "trunk")
     assert hutch.host("git", "status", "--short").stdout == ""
     assert hutch.host("python3", "-c", "import greeter", check=False).returncode == 1
