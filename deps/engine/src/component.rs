@@ -160,7 +160,6 @@ fn link(component: &Component, host: &'static Host) -> Result<Prepared> {
 }
 
 #[unsafe(no_mangle)]
-#[expect(clippy::boxed_local, reason = "C hands the box over")]
 extern "C" fn component_link(
     component: Box<Component>,
     host: &'static Host,
