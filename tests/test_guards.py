@@ -207,3 +207,13 @@ def test_a_config_that_appeared_is_guarded_from_the_next_call_on(hutch):
     box = hutch.live()
     assert box.sh("echo { > .mcp.json; sleep 0.05; echo } >> .mcp.json").exit_code == 0
     assert box.sh("echo x > .mcp.json").exit_code == 1
+
+
+@pytest.mark.once
+def test_each_of_hutchs_programs_is_guarded(hutch):
+    def may_write(name):
+        flags = ["--allow-read-write", hutch.install, "--write"]
+        return hutch.cli("check", *flags, hutch.install / "bin" / name).returncode == 0
+
+    programs = os.listdir(hutch.install / "bin")
+    assert list(filter(may_write, [*programs, "other"])) == ["other"]
