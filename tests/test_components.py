@@ -235,6 +235,15 @@ def test_a_refused_path_is_a_denial_with_a_remedy_that_works(hutch, snippet):
     assert snippet(change, hutch.secret, flags=remedies(refused)[0].split()).exit_code == 0
 
 
+@pytest.mark.once
+@pytest.mark.parametrize(("path", "mode"), [("/usr/bin/env", "rb"), ("/.mcp.json", "a")])
+def test_a_denial_takes_the_root_as_the_work_dir(hutch, snippet, path, mode):
+    write(hutch.work / ".mcp.json", "{}")
+    code = f"open(sys.argv[2], '{mode}').close()"
+    (remedy,) = remedies(snippet(code, path))
+    assert snippet(code, path, flags=remedy.split()).exit_code == 0
+
+
 def test_guards_hidden_files_and_the_edge_of_a_directory_bind_it(hutch, snippet):
     write(hutch.work / ".mcp.json", "{}")
     write(hutch.work / "hidden", SECRET)

@@ -267,6 +267,22 @@ static void deny_git_setting(const char *note, bool is_disarmed, struct result *
     result_deny(result, (hutch_denial){"write", file, reason, remedy});
 }
 
+void explain_component_failure(const hutch_sandbox *sandbox, const struct request *request,
+                               struct result *result) {
+    struct arena *arena = &result->arena;
+    const text_list *preopens = &request->preopens;
+    for (size_t i = 1; i < request->argv.count && i < MAX_WORDS; i++) {
+        const char *path = request->argv.at[i];
+        if (*path == '/' && strlen(path) < PATH_MAX &&
+            !is_in_jail(sandbox, preopens_translate(preopens, arena, path)))
+            explain_wasm_miss(&sandbox->view, path, false, result);
+    }
+    const char *text = has_failed_to_write(result) ? result->exchange.last_words : "";
+    for (const char *word; (word = next_word(arena, &text));)
+        if (*word == '/' && is_in_jail(sandbox, preopens_translate(preopens, arena, word)))
+            explain_wasm_refusal(&sandbox->view, preopens, word, true, false, result);
+}
+
 void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                    const struct limits *limits, struct result *result) {
     struct arena *arena = &result->arena;

@@ -10,7 +10,10 @@ void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
  * the paths in its arguments, and at its last words. */
 void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
                      const struct limits *limits, struct result *result);
-/* The same for one path that a built-in tool was given. */
+/* Adds what only a component meets: its "/" is the work dir, and it lacks the system's files. */
+void explain_component_failure(const hutch_sandbox *sandbox, const struct request *request,
+                               struct result *result);
+/* As explain_failure, for one path that a built-in tool was given. */
 void explain_path(const hutch_sandbox *sandbox, const char *path, hutch_result *result);
 /* Whether a new file at `path` would land in the private /tmp, though a folder of the host is
  * meant. */

@@ -1,4 +1,4 @@
-/* Finds hutch-init and hutch-wasm: beside the hutch program, or in ../bin from libhutch. */
+/* Finds hutch-init and the others: beside the hutch program, or in ../bin from libhutch. */
 #pragma once
 
 #include <limits.h>

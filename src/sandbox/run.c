@@ -158,8 +158,11 @@ static hutch_status run_call(struct run *run, hutch_error *err) {
             return HUTCH_OK;
     }
     const hutch_result *shown = &run->result->shown;
-    if (shown->exit_code && (shown->status == HUTCH_EXITED || shown->status == HUTCH_ERROR))
-        explain_failure(run->sandbox, call, &run->limits, run->result);
+    if (!shown->exit_code || (shown->status != HUTCH_EXITED && shown->status != HUTCH_ERROR))
+        return HUTCH_OK;
+    explain_failure(run->sandbox, call, &run->limits, run->result);
+    if (run->request.header.runner.kind == RUNNER_COMPONENT)
+        explain_component_failure(run->sandbox, &run->request, run->result);
     return HUTCH_OK;
 }
 
