@@ -26,7 +26,7 @@ struct level {
     bool counts_links;
 };
 
-static struct {
+static struct walk {
     struct level *deepest;
     size_t next_root, cost;
     bool is_running, must_repeat;
@@ -98,7 +98,7 @@ static void enter_next_root(guard_note_fn *note) {
     size_t index = walk.next_root++;
     const char *host = init.plan.work_dir;
     if (index >= ROOT_FIRST_MOUNT + init.plan.mounts.count) {
-        walk = (typeof(walk)){.cost = walk.cost, .is_running = walk.must_repeat};
+        walk = (struct walk){.cost = walk.cost, .is_running = walk.must_repeat};
         return;
     }
     if (index >= ROOT_FIRST_MOUNT) {
@@ -133,7 +133,7 @@ static void take_entry(struct level *level, guard_note_fn *note) {
 void git_walk_restart(void) {
     while (walk.deepest)
         leave();
-    walk = (typeof(walk)){.is_running = true};
+    walk = (struct walk){.is_running = true};
 }
 
 bool git_walk_is_running(void) {
