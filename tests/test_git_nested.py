@@ -194,7 +194,7 @@ def test_the_hosts_nested_repository_keeps_its_settings_and_hooks(hutch, repo):
     hook = write(sub / ".git/hooks/pre-commit", "#!/bin/sh\n", 0o755)
     hutch.hand_over()
     hutch.hands_over = False
-    script = "sleep 0.1; cd sub; touch new; git add new; git commit -qm new; git remote add a b"
+    script = "cd sub; touch new; git add new; git commit -qm new; git remote add a b"
     assert hutch.sh(script).denials == []
     (denial,) = hutch.sh("git -C sub config alias.x '!x'").denials
     assert "alias.x" in denial.reason
@@ -205,6 +205,15 @@ def test_the_hosts_nested_repository_keeps_its_settings_and_hooks(hutch, repo):
         "b",
     ]
     assert hook.exists()
+
+
+def test_one_that_the_host_adds_to_a_live_sandbox_keeps_them_too(hutch, repo):
+    box = hutch.live()
+    assert box.run("true").exit_code == 0
+    git(hutch, "config", "core.pager", "less", cwd=make_repository(hutch, repo / "sub"))
+    assert box.sh("touch sub/new sub/.git/new").denials == []
+    box.process.communicate()
+    assert git(hutch, "config", "core.pager", cwd=repo / "sub") == "less\n"
 
 
 def test_what_the_host_sets_between_calls_is_kept(hutch, repo):

@@ -186,7 +186,7 @@ static struct place take_pointer(struct visit *visit, const struct place *from, 
                   is_guests(visit, from, name, info);
     struct place target = follow(visit->arena, from, path);
     if (target.fd >= 0)
-        visit->is_distrusted = !git_trust_old_files(from, &target, is_new);
+        visit->is_distrusted = !git_trust_old_files(from, &target, is_new, visit->note);
     else if (path && (is_new || (git_trust_is_guests(from, name, info, true) &&
                                  is_misled(visit->arena, from, path))))
         move_aside(visit, from, name);
@@ -217,7 +217,7 @@ static void check_dot_git(struct visit *visit, const struct place *tree) {
     if (git_dir.fd < 0)
         return;
     if (is_dir) {
-        visit->is_distrusted = !git_trust_old_files(tree, &git_dir, false);
+        visit->is_distrusted = !git_trust_old_files(tree, &git_dir, false, visit->note);
         is_new = place_stat(&git_dir, "commondir", &info) &&
                  is_guests(visit, &git_dir, "commondir", &info);
     }
@@ -240,8 +240,8 @@ void git_disarm_folder(const struct place *folder, guard_note_fn *note) {
     check_dot_git(&(struct visit){.arena = &arena, .note = note}, folder);
     if (!is_bare_repository(folder))
         return;
-    bool is_distrusted =
-        text_equal(path_name(folder->host), ".git") && !git_trust_old_files(folder, folder, false);
+    bool is_distrusted = text_equal(path_name(folder->host), ".git") &&
+                         !git_trust_old_files(folder, folder, false, note);
     check_git_dir(&(struct visit){.arena = &arena, .note = note, .is_distrusted = is_distrusted},
                   folder);
 }

@@ -31,7 +31,7 @@ static size_t expected_count, running_calls;
 static size_t cost_of_work_dir; /* As far as a walk has got. */
 static size_t cost_so_far;
 static bool is_owed; /* A call has ended since the walk began. */
-static bool only_learns, must_learn, has_unguarded_staged;
+static bool only_learns, has_unguarded_staged;
 static uint64_t last_event, last_step, last_patrol, patrol_rest, next_patrol = NEVER;
 
 static void note(enum note_kind kind, const char *text) {
@@ -49,7 +49,7 @@ static bool can_write_to_host(const struct runner_spec *spec) {
 static void restart(void) {
     git_walk_restart();
     only_learns = !is_owed;
-    is_owed = must_learn = false;
+    is_owed = false;
     cost_so_far = 0;
 }
 
@@ -93,18 +93,32 @@ static void disarm_expected(void) {
     }
 }
 
+/* The supervisor is still on its way with the first call, so this costs no time. */
+void git_sweep_start(void) {
+    git_walk_learn_nearest();
+    last_event = clock_now();
+}
+
 void git_sweep_begin_call(const struct runner_spec *spec) {
+    static bool has_had_call;
     if (!can_write_to_host(spec))
         return;
-    guest_time_begin_call();
     uint64_t now = clock_now();
-    if (!running_calls++) {
-        must_learn |= now - last_event > QUIET_TIME;
-        next_patrol = next_patrol == NEVER ? now + PATROL_PERIOD : next_patrol;
-    }
-    last_event = now;
-    if (!last_step || (!is_owed && !git_walk_is_running()))
+    bool is_idle = !is_owed && !git_walk_is_running();
+    /* The host may have made repositories since. */
+    bool has_paused = !running_calls && now - last_event > QUIET_TIME;
+    if (has_paused)
+        git_walk_learn_nearest();
+    if (is_idle && (has_paused || !has_had_call))
+        restart();
+    if (is_idle)
         last_step = now;
+    if (next_patrol == NEVER)
+        next_patrol = now + PATROL_PERIOD;
+    has_had_call = true;
+    last_event = now;
+    running_calls++;
+    guest_time_begin_call();
 }
 
 static void sweep_after_call(uint64_t duration) {
@@ -164,17 +178,7 @@ static bool is_round_due(void) {
     return rest > SHORTEST_ROUND + cost_so_far * ROUND_TIME_PER_ENTRY;
 }
 
-/* What the host has done since the last call is learnt while the guest starts. */
-static void learn(void) {
-    must_learn = false;
-    git_walk_learn_nearest();
-    if (!is_owed && !git_walk_is_running())
-        restart();
-}
-
 uint64_t git_sweep_tick(void) {
-    if (must_learn)
-        learn();
     if (next_step() == NEVER && next_patrol == NEVER)
         return NEVER;
     if (clock_now() >= next_patrol) {

@@ -11,6 +11,8 @@
 #include "jail/init/place.h"
 #include "jail/protocol.h"
 
+/* For when the grants are mounted. */
+void git_sweep_start(void);
 void git_sweep_begin_call(const struct runner_spec *spec);
 /* Adds to `notes` what has been found since the last call ended. */
 void git_sweep_end_call(const struct runner_spec *spec, uint64_t duration, struct buffer *notes);

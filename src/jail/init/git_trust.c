@@ -52,19 +52,20 @@ bool git_trust_path_may_be_new(const struct place *folder) {
 }
 
 /* Every folder called .git is disarmed, so only its name can be new, not its meaning. */
-bool git_trust_old_files(const struct place *from, const struct place *git_dir,
-                         bool by_new_pointer) {
+bool git_trust_old_files(const struct place *from, const struct place *git_dir, bool by_new_pointer,
+                         bool will_disarm) {
     SCRATCH_ARENA(arena);
     bool is_dot_git = text_equal(path_name(git_dir->host), ".git");
     const char *way = arena_format(&arena, "%s %s", is_dot_git ? "" : identity_of(&arena, from),
                                    identity_of(&arena, git_dir));
     if (list_has(&known_ways, way))
         return true;
-    if (is_dot_git ? may_have_moved(git_dir, false)
-                   : by_new_pointer || may_have_moved(from, true) || may_have_moved(git_dir, true))
-        return false;
-    remember(&known_ways, way);
-    return true;
+    bool is_suspect =
+        is_dot_git ? may_have_moved(git_dir, false)
+                   : by_new_pointer || may_have_moved(from, true) || may_have_moved(git_dir, true);
+    if (!is_suspect || will_disarm)
+        remember(&known_ways, way);
+    return !is_suspect;
 }
 
 static const char *setting_of(struct arena *arena, const struct place *git_dir,

@@ -12,9 +12,10 @@ bool git_trust_is_guests(const struct place *folder, const char *name, const str
 /* Whether a guest may have moved that folder, or one above it, to where it is. */
 bool git_trust_path_may_be_new(const struct place *folder);
 /* Whether the old files in `git_dir` count as the host's, when git comes to it from `from`. They
- * may have been harmless until a guest moved their folder or pointed at it. */
-bool git_trust_old_files(const struct place *from, const struct place *git_dir,
-                         bool by_new_pointer);
+ * may have been harmless until a guest moved their folder or pointed at it. Once it has been
+ * disarmed, they count again. */
+bool git_trust_old_files(const struct place *from, const struct place *git_dir, bool by_new_pointer,
+                         bool will_disarm);
 
 /* Git saves a config whole, so the host's settings outlast the time of their file. */
 void git_trust_learn_setting(const struct place *git_dir, const struct git_entry *entry);

@@ -227,6 +227,7 @@ int main(void) {
     if (can_fork_beside_builder())
         calls_prepare(&init.limits.first_runner);
     wait_for(&builder.finished);
+    git_sweep_start();
     calls_serve();
     end_guests();
     calls_end();
