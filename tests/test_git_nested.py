@@ -233,3 +233,9 @@ def test_a_filled_submodule_runs_nothing(hutch, repo):
     assert not host_runs_it(hutch)
     hutch.host("sh", "-c", "cp .git/x/config.from-guest-* .git/x/config")
     assert host_runs_it(hutch)
+
+
+def test_a_kept_home_is_searched(hutch):
+    hutch.ok(f"cd; {NEW}; {arm(hutch)}", "--home", "kept")
+    wait_until(lambda: list(hutch.home.rglob("config.from-guest-*")), "it is moved aside")
+    assert hutch.sh("git -C ~/sub config core.fsmonitor", "--home", "kept").stdout == ""
