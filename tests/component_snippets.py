@@ -11,7 +11,7 @@ from harness import write
 
 @pytest.fixture(scope="session")
 def compiled_snippets(installs, tmp_path_factory, worker_id):
-    """A cache that holds the component. Compiling it is slow, so all of a run's workers share it."""
+    """A cache that holds the component. Compiling it is slow, so a run's workers share it."""
     own = tmp_path_factory.getbasetemp()
     cache = (own if worker_id == "master" else own.parent) / "snippets-cache"
     with cache.with_suffix(".lock").open("w") as lock:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from component_snippets import compiled_snippets, snippet  # noqa: F401
 from harness import BUILD, ORDINARY_USER, PATIENCE, Hutch
 from network import Network
 

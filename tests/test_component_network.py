@@ -5,7 +5,6 @@ import json
 import threading
 
 import pytest
-from component_snippets import compiled_snippets, snippet  # noqa: F401
 from harness import remedies
 from network import allow
 
@@ -189,7 +188,8 @@ def drip(request):
     "wait",
     [
         "fetch('http://a.test/')",
-        "server = socket.create_connection(('a.test', 80)); server.send(b'GET / HTTP/1.0\\r\\n\\r\\n')\n"
+        "server = socket.create_connection(('a.test', 80))\n"
+        "server.send(b'GET / HTTP/1.0\\r\\n\\r\\n')\n"
         "while server.recv(9): pass",
     ],
     ids=["http", "socket"],

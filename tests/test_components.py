@@ -4,7 +4,6 @@ import os
 import pty
 
 import pytest
-from component_snippets import compiled_snippets, snippet  # noqa: F401
 from harness import SECRET, remedies, write
 
 IMPORTS = """

@@ -77,8 +77,8 @@ def text_of(outcome):
 def attempt(code):
     """Returns whether it succeeded."""
     try:
-        exec(code, dict(globals()))  # noqa: S102
-    except Exception as error:  # noqa: BLE001
+        exec(code, dict(globals()))
+    except Exception as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
         return False
     finally:
