@@ -68,6 +68,7 @@ bench: wasm
 	python3 bench/mcp.py
 	python3 bench/network.py
 	python3 bench/exec.py
+	python3 bench/stage.py
 
 clean:
 	rm -rf build

@@ -31,3 +31,10 @@ add_library(uriparser STATIC ${uriparser_files})
 target_include_directories(uriparser SYSTEM PUBLIC "${deps}/uriparser/include"
                            PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/uriparser")
 target_compile_definitions(uriparser PUBLIC URI_STATIC_BUILD URI_NO_UNICODE)
+
+# Of libgit2, only the line differ that it shares with git.
+set(xdiff_files xdiffi xemit xhistogram xpatience xprepare xutils)
+list(TRANSFORM xdiff_files REPLACE ".+" "${deps}/libgit2/deps/xdiff/\\0.c")
+add_library(xdiff STATIC ${xdiff_files})
+target_include_directories(xdiff SYSTEM PUBLIC "${deps}/libgit2/deps/xdiff" deps/xdiff)
+target_compile_options(xdiff PRIVATE -w)

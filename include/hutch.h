@@ -106,7 +106,8 @@ HUTCH_API hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox);
 HUTCH_API hutch_status hutch_sandbox_allow(hutch_sandbox *sandbox, const char *key,
                                            const char *value, hutch_error *err);
 /* For a process that is about to exit, in place of closing: waits only until what guests sent to
- * the network has left and is recorded. No call may be running. Accepts NULL. */
+ * the network has left and is recorded, and gives up its stage. No call may be running. Accepts
+ * NULL. */
 HUTCH_API void hutch_sandbox_leave(hutch_sandbox *sandbox);
 /* Ends the sandbox and waits until it is gone. No call may be running. Accepts NULL. */
 HUTCH_API void hutch_sandbox_close(hutch_sandbox *sandbox);
@@ -362,6 +363,81 @@ HUTCH_API hutch_status hutch_live_allow(const char *name, const hutch_policy *mo
                                         hutch_error *err);
 /* Returns once the sandbox has ended and its name is free. */
 HUTCH_API hutch_status hutch_live_stop(const char *name, hutch_error *err);
+
+/* Stages: the writes to a work dir that a policy's "stage" has held back. */
+
+typedef struct {
+    const char *name;
+    const char *work_dir; /* NULL if the stage cannot be read. */
+    const char *state;    /* "ready", "in use", "interrupted" or "broken" */
+    const char *problem;  /* Why it is broken; otherwise NULL. */
+    size_t changes, undos;
+} hutch_stage_info;
+
+typedef struct {
+    const char *name; /* NULL for the only stage of the current directory. */
+    /* Files or folders, from the current directory if that is in the work dir, and otherwise from
+     * the work dir. Ends with NULL. NULL or none means all. */
+    const char *const *paths;
+    /* May be NULL. Adds its guards, and lifts them from the paths in its allow_read_write. */
+    const hutch_policy *policy;
+    bool force; /* Overwrites conflicts, and discards a stage that was interrupted. */
+} hutch_stage_request;
+
+/* Paths, patches and all that comes from a repository are a guest's raw bytes. */
+typedef struct {
+    const char *path;            /* Below the work dir. */
+    unsigned old_mode, new_mode; /* As st_mode; zero where there is nothing. */
+    const char *patch;           /* In git's format. */
+    size_t patch_size, added_lines, removed_lines;
+    bool binary;
+    bool conflict;       /* The host's file has changed meanwhile. */
+    const char *refusal; /* Why it cannot be applied, with the remedy; or NULL. */
+} hutch_change;
+
+typedef struct {
+    const char *id, *subject;
+} hutch_commit;
+
+typedef struct {
+    const char *name;
+    const char *before, *after; /* NULL where there is none. */
+} hutch_value_change;
+
+/* Stands for the changes in one .git folder. */
+typedef struct {
+    const char *path;
+    size_t files;
+    const hutch_commit *commits; /* As its reflogs tell. */
+    size_t commit_count;
+    const hutch_value_change *refs;
+    size_t ref_count;
+    const hutch_value_change *settings;
+    size_t setting_count;
+} hutch_repository_changes;
+
+/* What these get lasts until they return. Within a .git folder, only a conflict or a refusal comes
+ * as a change too. */
+typedef void hutch_stage_fn(void *context, const hutch_stage_info *info);
+typedef struct {
+    void (*change)(void *context, const hutch_change *change);
+    void (*repository)(void *context, const hutch_repository_changes *changes); /* Or NULL. */
+    void *context;
+} hutch_stage_reader;
+
+/* These two also work while a sandbox has the stage. */
+HUTCH_API hutch_status hutch_stage_list(hutch_stage_fn *each, void *context, hutch_error *err);
+HUTCH_API hutch_status hutch_stage_diff(const hutch_stage_request *request,
+                                        const hutch_stage_reader *reader, hutch_error *err);
+/* Applies all that is asked for or, with HUTCH_DENIED, nothing. If an apply was interrupted, it
+ * finishes that one instead. `count`, which may be NULL, gets the number of changes. */
+HUTCH_API hutch_status hutch_stage_apply(const hutch_stage_request *request, size_t *count,
+                                         hutch_error *err);
+/* Takes the last apply back, if there is one, and stages its changes again. It takes no paths. */
+HUTCH_API hutch_status hutch_stage_undo(const hutch_stage_request *request, size_t *count,
+                                        hutch_error *err);
+/* With no paths, this removes the stage, and what an undo would need. */
+HUTCH_API hutch_status hutch_stage_discard(const hutch_stage_request *request, hutch_error *err);
 
 #ifdef __cplusplus
 }

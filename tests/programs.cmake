@@ -24,7 +24,8 @@ endforeach()
 
 add_executable(live_sandbox EXCLUDE_FROM_ALL tests/live_sandbox.c)
 target_link_libraries(live_sandbox libhutch yyjson)
-add_dependencies(test-programs live_sandbox)
+add_executable(kill_at EXCLUDE_FROM_ALL tests/kill_at.c)
+add_dependencies(test-programs live_sandbox kill_at)
 
 # A component from a real toolchain. It takes the interfaces from a folder beside its world.
 if(NOT HUTCH_SANITIZE)

@@ -12,10 +12,11 @@ struct command {
     struct own_flag own_flags[MAX_OWN_FLAGS];  /* "json" comes first, if the command has it. */
     int (*run)(const struct options *options); /* Returns the code to exit with. */
     bool names_sandbox; /* Its one operand is a sandbox's name, and may stand before the flags. */
+    bool mixes_flags;   /* Flags may also follow its operands, up to a "--". */
 };
 
 extern const struct command run_command, exec_command, tool_command, skill_command, mcp_command,
-    check_command;
+    check_command, stage_command;
 
 extern const struct command start_command, ps_command, allow_command, stop_command;
 
@@ -24,6 +25,9 @@ _Noreturn void call_and_exit(const struct options *options, hutch_call *call, bo
 
 /* Prints a stranger's text with no control character but tabs and line breaks. */
 void print_safely(const char *text);
+/* Copies `text`, and adds null for NULL. */
+void json_add_text(yyjson_mut_doc *document, yyjson_mut_val *object, const char *key,
+                   const char *text);
 
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);

@@ -36,20 +36,16 @@ static void print_row(void *context, const hutch_live_info *info) {
                info->work_dir ? text_printable(&arena, info->work_dir) : "(private)");
 }
 
-static yyjson_mut_val *text_or_null(yyjson_mut_doc *document, const char *text) {
-    return text ? yyjson_mut_strcpy(document, text) : yyjson_mut_null(document);
-}
-
 static void add_to_list(void *context, const hutch_live_info *info) {
     yyjson_mut_doc *document = context;
     yyjson_mut_val *object = yyjson_mut_arr_add_obj(document, yyjson_mut_doc_get_root(document));
     yyjson_mut_obj_add_strcpy(document, object, "name", info->name);
-    yyjson_mut_obj_add_val(document, object, "kind", text_or_null(document, info->kind));
+    json_add_text(document, object, "kind", info->kind);
     yyjson_mut_obj_add_int(document, object, "pid", info->pid);
     yyjson_mut_obj_add_uint(document, object, "age_seconds", info->age_seconds);
     yyjson_mut_obj_add_uint(document, object, "calls", info->calls);
     yyjson_mut_obj_add_uint(document, object, "jobs", info->jobs);
-    yyjson_mut_obj_add_val(document, object, "work_dir", text_or_null(document, info->work_dir));
+    json_add_text(document, object, "work_dir", info->work_dir);
 }
 
 static int ps(const struct options *options) {

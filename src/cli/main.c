@@ -9,8 +9,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &exec_command,  &tool_command, &skill_command, &mcp_command,
-    &check_command, &start_command, &ps_command,   &allow_command, &stop_command};
+    &run_command,   &exec_command,  &tool_command, &skill_command, &mcp_command, &check_command,
+    &stage_command, &start_command, &ps_command,   &allow_command, &stop_command};
 
 /* Otherwise one of Hutch's own descriptors would be taken for a stream. */
 static void fill_closed_streams(void) {
@@ -24,6 +24,8 @@ static void fill_closed_streams(void) {
 static hutch_status parse(const struct command *command, char **words, struct options *options,
                           hutch_error *err) {
     const char *first = command->names_sandbox && *words && **words != '-' ? *words++ : NULL;
+    if (command->mixes_flags)
+        options_move_flags_first(words, command->own_flags);
     TRY(options_parse(words, command->own_flags, options, err));
     if (!command->names_sandbox || options->help)
         return HUTCH_OK;

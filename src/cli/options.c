@@ -74,3 +74,20 @@ hutch_status options_parse(char **words, const struct own_flag *own_flags, struc
     }
     return HUTCH_OK;
 }
+
+void options_move_flags_first(char **words, const struct own_flag *own_flags) {
+    bool has_ended = false;
+    for (char **cursor = words; *cursor && !has_ended;) {
+        char **flag = cursor;
+        has_ended = text_equal(*cursor, "--");
+        if (has_ended || **cursor != '-')
+            cursor++;
+        else
+            take_flag(&cursor, SWITCHES, own_flags, &(struct options){0}, NULL);
+        for (bool is_flag = **flag == '-'; is_flag && flag < cursor; flag++) {
+            char *word = *flag;
+            memmove((void *)(words + 1), (void *)words, (size_t)(flag - words) * sizeof *words);
+            *words++ = word;
+        }
+    }
+}

@@ -28,3 +28,5 @@ const hutch_setting *setting_named(const char *word, size_t length);
 /* The caller frees `options->policy`, also after a failure. `own` is filled even then. */
 hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err);
+/* Reorders `words` so that all flags, and a "--" that ends them, come before the operands. */
+void options_move_flags_first(char **words, const struct own_flag *own_flags);

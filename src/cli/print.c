@@ -14,6 +14,12 @@ void print_safely(const char *text) {
     }
 }
 
+void json_add_text(yyjson_mut_doc *document, yyjson_mut_val *object, const char *key,
+                   const char *text) {
+    yyjson_mut_obj_add_val(document, object, key,
+                           text ? yyjson_mut_strcpy(document, text) : yyjson_mut_null(document));
+}
+
 int print_json(yyjson_mut_doc *document) {
     /* The last two flags turn each invalid byte into U+FFFD. */
     yyjson_write_flag flags = YYJSON_WRITE_NEWLINE_AT_END | YYJSON_WRITE_ESCAPE_UNICODE |

@@ -35,6 +35,11 @@ struct index {
     struct window *window;
     size_t at;
     uint32_t version;
+    uint32_t entries_left;
+    struct {
+        char hash[HASH_SIZE];
+        uint32_t flags;
+    } staged;
     size_t name_length;
     char name[PATH_MAX];
 };
@@ -73,16 +78,19 @@ static size_t take_dropped_length(struct reader *from) {
     return second < 0x80 ? ((first - 0x80 + 1) << 7) + second : SIZE_MAX;
 }
 
-/* Leaves the entry's name in `index`. Returns its mode, or zero if it is malformed. */
+/* Leaves the entry's name and what it stages in `index`. Returns its mode, or zero if it is
+ * malformed. */
 static uint32_t take_entry(struct index *index) {
     struct reader from = look_at(index->window, index->at + MODE_OFFSET);
     size_t available = from.left, kept = 0;
-    char skipped[STAT_SIZE + HASH_SIZE];
+    char skipped[STAT_SIZE];
     uint32_t mode = take_number(&from, sizeof mode);
-    reader_take(&from, skipped, STAT_SIZE - MODE_OFFSET - sizeof mode + HASH_SIZE);
+    reader_take(&from, skipped, STAT_SIZE - MODE_OFFSET - sizeof mode);
+    reader_take(&from, index->staged.hash, HASH_SIZE);
     uint32_t flags = take_number(&from, sizeof(uint16_t));
     if (flags & HAS_MORE_FLAGS)
-        take_number(&from, sizeof(uint16_t));
+        flags |= take_number(&from, sizeof(uint16_t)) << 16;
+    index->staged.flags = flags;
     if (index->version == 4) {
         size_t dropped = take_dropped_length(&from);
         if (dropped > index->name_length)
@@ -103,8 +111,7 @@ static bool stays_in_tree(struct arena *arena, const char *path) {
     return *path && *path != '/' && !strstr(arena_format(arena, "/%s/", path), "/../");
 }
 
-/* An extension whose name is not in capitals changes what the entries mean. Git looks for the mark
- * that leads to the table of offsets at a fixed distance from the end. */
+/* An extension whose name is not in capitals changes what the entries mean. */
 static bool has_plain_extensions(struct index *index) {
     size_t end = index->window->file_size;
     while (index->at < end) {
@@ -114,27 +121,56 @@ static bool has_plain_extensions(struct index *index) {
             return false;
         index->at += EXTENSION_HEADER_SIZE + (size_t)size;
     }
-    struct reader mark = look_at(index->window, end - END_MARK_SIZE);
-    return index->at == end && (mark.failed || memcmp(mark.at, "EOIE", strlen("EOIE")) != 0);
+    return index->at == end;
 }
 
-bool git_index_read_links(struct arena *arena, int file, text_list *links) {
+/* Git looks for the mark that leads to that table at a fixed distance from the end. */
+static bool has_table_of_offsets(struct window *window) {
+    struct reader mark = look_at(window, window->file_size - END_MARK_SIZE);
+    return !mark.failed && memcmp(mark.at, "EOIE", strlen("EOIE")) == 0;
+}
+
+static bool read_header(int file, struct index *index) {
+    struct window *window = index->window;
     struct stat info;
     if (fstat(file, &info) < 0 || (size_t)info.st_size < HEADER_SIZE + HASH_SIZE)
         return false;
-    struct window window;
-    window.file = file;
-    window.file_size = (size_t)info.st_size - HASH_SIZE;
-    window.start = window.size = 0;
-    struct index index = {.window = &window, .at = HEADER_SIZE};
-    struct reader header = look_at(&window, 0);
+    window->file = file;
+    window->file_size = (size_t)info.st_size - HASH_SIZE;
+    window->start = window->size = 0;
+    struct reader header = look_at(window, 0);
     char signature[4];
     reader_take(&header, signature, sizeof signature);
-    index.version = take_number(&header, sizeof(uint32_t));
-    if (memcmp(signature, "DIRC", sizeof signature) != 0 || index.version < 2 || index.version > 4)
+    index->version = take_number(&header, sizeof(uint32_t));
+    index->entries_left = take_number(&header, sizeof(uint32_t));
+    index->at = HEADER_SIZE;
+    return memcmp(signature, "DIRC", sizeof signature) == 0 && index->version >= 2 &&
+           index->version <= 4;
+}
+
+bool git_index_put_entries(int file, struct buffer *into) {
+    struct window window;
+    struct index index = {&window};
+    if (!read_header(file, &index))
+        return false;
+    while (index.entries_left--) {
+        uint32_t mode = take_entry(&index);
+        if (!mode)
+            return false;
+        buffer_put(into, &mode, sizeof mode);
+        buffer_put(into, &index.staged, sizeof index.staged);
+        buffer_put_text(into, index.name);
+    }
+    return !into->failed && has_plain_extensions(&index);
+}
+
+bool git_index_read_links(struct arena *arena, int file, text_list *links) {
+    struct window window;
+    struct index index = {&window};
+    if (!read_header(file, &index))
         return false;
     bool is_complete = true;
-    for (uint32_t left = take_number(&header, sizeof left); left; left--) {
+    while (index.entries_left--) {
         uint32_t mode = take_entry(&index);
         if (!mode || links->count == MAX_LINKS_IN_INDEX)
             return false;
@@ -143,5 +179,6 @@ bool git_index_read_links(struct arena *arena, int file, text_list *links) {
         else if ((mode & S_IFMT) == GITLINK)
             is_complete = false;
     }
-    return is_complete && !arena->failed && has_plain_extensions(&index);
+    return is_complete && !arena->failed && has_plain_extensions(&index) &&
+           !has_table_of_offsets(&window);
 }

@@ -1,8 +1,12 @@
-/* Finds the gitlinks in git's index: the folders whose repositories `git status` enters. */
+/* Reads git's index. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/buffer.h"
 
-/* Adds their paths to `links`. Returns false if git might find others: the index is split, sparse,
- * malformed or not for SHA-1, or has a table of offsets. */
+/* Adds the paths of the gitlinks, whose repositories `git status` enters. Returns false if git
+ * might find others: the index is split, sparse, malformed or not for SHA-1, or has a table of
+ * offsets. */
 bool git_index_read_links(struct arena *arena, int file, text_list *links);
+/* Appends what each entry stages, without what git caches about the work tree's files. Returns
+ * false if the index is split, sparse, malformed or not for SHA-1. */
+bool git_index_put_entries(int file, struct buffer *into);

@@ -169,7 +169,7 @@ static bool is_same(const struct git_entry *a, const struct git_entry *b) {
     return text_equal(a->name, b->name) && text_equal(a->value, b->value);
 }
 
-static bool holds(const struct git_config *config, const struct git_entry *wanted) {
+bool git_config_holds(const struct git_config *config, const struct git_entry *wanted) {
     FOR_EACH (entry, config->entries)
         if (is_same(entry, wanted))
             return true;
@@ -182,6 +182,6 @@ const char *git_risky_change(const struct git_config *before, const struct git_c
         if (!old && !new)
             return NULL;
         if (!old || !new || !is_same(old, new))
-            return (!old || (new && !holds(before, new)) ? new : old)->name;
+            return (!old || (new && !git_config_holds(before, new)) ? new : old)->name;
     }
 }

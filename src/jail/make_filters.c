@@ -72,6 +72,7 @@ static const char *const worker_calls[] = {
     "fcntl",
     "fdatasync",
     "fstat",
+    "fstatfs",
     "fsync",
     "ftruncate",
     "futex",
@@ -293,6 +294,8 @@ static scmp_filter_ctx native_filter(unsigned variant) {
         require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), 0));
     }
     require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
+    if (variant & FILTER_STAGE)
+        add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"renameat", "renameat2"}, 2);
     if (!spawn) {
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"fork", "vfork"}, 2);
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),

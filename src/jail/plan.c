@@ -88,6 +88,7 @@ void plan_encode(const struct view *view, struct buffer *into) {
         buffer_put_number(into, file->executable);
     }
     buffer_put_text(into, view->work_dir ? view->work_dir : "");
+    buffer_put_text(into, view->stage ? view->stage : "");
     FOR_EACH (grant, view->grants)
         if (grant->writable && grant->origin == GRANT_NAMED)
             LIST_ADD(&arena, &plan.named_writable, grant->host);
@@ -124,6 +125,7 @@ bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
         LIST_ADD(arena, &out->made, file);
     }
     out->work_dir = reader_text(from);
+    out->stage = reader_text(from);
     for (size_t left = reader_count(from); left; left--)
         LIST_ADD(arena, &out->named_writable, reader_text(from));
     return !from->failed && !arena->failed;

@@ -28,6 +28,7 @@ struct plan {
     LIST(struct plan_guard) guards;
     LIST(struct made_file) made;
     const char *work_dir;     /* On the host; empty if it is private. */
+    const char *stage;        /* Its folder on the host; empty if there is none. */
     text_list named_writable; /* The host's paths, with or without a mount of their own. */
 };
 

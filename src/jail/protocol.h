@@ -34,7 +34,13 @@ enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPONENT, RUNNER_COMPILER
 enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 
 /* The bits that choose a native runner's seccomp filter. */
-enum { FILTER_SPAWN = 1, FILTER_ROOT = 2, FILTER_DATAGRAMS = 4, FILTER_VARIANTS = 8 };
+enum {
+    FILTER_SPAWN = 1,
+    FILTER_ROOT = 2,
+    FILTER_DATAGRAMS = 4,
+    FILTER_STAGE = 8,
+    FILTER_VARIANTS = 16
+};
 
 /* A resident is a program that a native runner keeps between calls, such as a fork server. It finds
  * a socket as descriptor 3. For each call it gets one packet there, the errand: texts that each end

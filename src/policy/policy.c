@@ -173,14 +173,29 @@ static const char *add_checked(hutch_policy *policy, const struct setting *setti
     return problem ? problem : add_to_list(policy, setting, text);
 }
 
-static const char *set_home(hutch_policy *policy, const char *text) {
-    text = trimmed(&policy->arena, text);
+const char *policy_check_name(struct arena *arena, const char *text) {
     if (!*text || *text == '.' || *text == '-' || text[strspn(text, HOME_NAME_LETTERS)] ||
         strlen(text) > MAX_HOME_NAME)
-        return arena_format(&policy->arena,
+        return arena_format(arena,
                             "write a name, not a path: up to %d letters, digits, dots, dashes and "
                             "underscores, with no dot or dash first",
                             MAX_HOME_NAME);
+    return NULL;
+}
+
+static const char *set_stage(hutch_policy *policy, const char *text) {
+    text = trimmed(&policy->arena, text);
+    const char *problem = policy_check_name(&policy->arena, text);
+    if (!problem)
+        policy->stage = text;
+    return problem;
+}
+
+static const char *set_home(hutch_policy *policy, const char *text) {
+    text = trimmed(&policy->arena, text);
+    const char *problem = policy_check_name(&policy->arena, text);
+    if (problem)
+        return problem;
     if (strcasecmp(text, HOME_THROWN_AWAY) == 0)
         text = HOME_THROWN_AWAY;
     policy->home = strcasecmp(text, HOME_PER_WORK_DIR) == 0 ? HOME_PER_WORK_DIR : text;
@@ -197,6 +212,8 @@ static const char *store(hutch_policy *policy, const struct setting *setting, co
         return set_choice(policy, setting, text);
     case SETTING_MODULES:
         return add_module(policy, setting, text);
+    case SETTING_STAGE:
+        return set_stage(policy, text);
     case SETTING_HOME:
         return set_home(policy, text);
     case SETTING_ENV:

@@ -27,7 +27,7 @@ void limits_lower(struct limits *limits, const struct limits *ceiling);
 
 struct hutch_policy {
     struct arena arena;
-    const char *work_dir, *home, *cache_dir, *enforcer, *shell;
+    const char *work_dir, *home, *stage, *cache_dir, *enforcer, *shell;
     text_list map_dirs, allow_read, allow_read_write, allow_sockets, hide, tool_dirs, skill_dirs;
     struct network_settings network;
     text_list publish;
@@ -46,6 +46,8 @@ struct dir_mapping {
 
 /* Reads HOST::GUEST[::ro]. Returns what is wrong with it, or NULL. */
 const char *policy_parse_mapping(struct arena *arena, const char *text, struct dir_mapping *out);
+/* Returns what is wrong with the name of a home or a stage, or NULL. */
+const char *policy_check_name(struct arena *arena, const char *text);
 /* Whether the key was set, even if to its default. */
 bool policy_gives(const hutch_policy *policy, const char *key);
 /* Sets a key in the overlay that a call carries. */

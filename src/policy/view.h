@@ -14,6 +14,9 @@
 #define CODE_DIR "/hutch-code"
 /* Holds a script for each command that the caller has and guests cannot, which says why. */
 #define STAND_IN_DIR "/etc/hutch/missing"
+/* In a stage's folder: the overlay's upper layer, and the room that it works in. */
+#define STAGE_LAYER "layer"
+#define STAGE_SCRATCH "scratch"
 
 enum grant_origin {
     GRANT_SYSTEM,    /* Every sandbox has it. */
@@ -84,6 +87,7 @@ struct view {
     text_list commands;                 /* Likewise, if only their toolchains are wanted. */
     LIST(struct toolchain) toolchains;
     LIST(struct path_dir) path;
+    const char *stage;     /* Its folder on the host; NULL if writes are not held back. */
     const char *kept_home; /* Its folder on the host; NULL if the home is thrown away. */
     const char *caller_dir, *caller_home, *caller_path;
 };

@@ -158,13 +158,12 @@ hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hu
     return HUTCH_OK;
 }
 
-void hutch_sandbox_leave(hutch_sandbox *sandbox) {
-    if (sandbox)
-        gateway_stop(&sandbox->network.gateway, sandbox->jail.owner == getpid());
+void network_leave(hutch_sandbox *sandbox) {
+    gateway_stop(&sandbox->network.gateway, sandbox->jail.owner == getpid());
 }
 
 void network_close(hutch_sandbox *sandbox) {
-    hutch_sandbox_leave(sandbox);
+    network_leave(sandbox);
     arena_free(&sandbox->network.arena);
 }
 

@@ -18,6 +18,7 @@ void network_init(struct network *network);
  * to the policy's variables. */
 hutch_status network_prepare(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err);
 hutch_status network_open(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err);
+void network_leave(hutch_sandbox *sandbox);
 void network_close(hutch_sandbox *sandbox);
 /* Whether some rule allows a host. */
 bool sandbox_has_network(hutch_sandbox *sandbox);

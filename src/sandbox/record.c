@@ -33,7 +33,7 @@ hutch_status record_open(hutch_sandbox *sandbox, hutch_error *err) {
         return error_set(err, HUTCH_INVALID, "the audit log %s must be a regular file", path);
     snprintf(log->sandbox, sizeof log->sandbox, "%016" PRIx64, id);
     return AUDIT(log, 0, "opened", {"work_dir", sandbox->view.work_dir},
-                 {"enforcer", sandbox->jail.enforcer})
+                 {"stage", sandbox->view.stage}, {"enforcer", sandbox->jail.enforcer})
                ? HUTCH_OK
                : record_failure(sandbox, err);
 }

@@ -11,6 +11,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "jail/landlock.h"
+#include "layer/session.h"
 #include "sandbox/environment.h"
 #include "sandbox/own_programs.h"
 #include "sandbox/program.h"
@@ -37,6 +38,8 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     sandbox->native_env = environment_for_native(&sandbox->view);
     if (arena->failed)
         return error_no_memory(err);
+    if (sandbox->view.stage)
+        TRY(layer_begin_session(&sandbox->stage, &sandbox->view, err));
     TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
     sandbox->null_device = sandbox_open_path(sandbox, "/dev/null", O_RDWR);
     if (sandbox->null_device < 0)
@@ -80,6 +83,7 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
         return status;
     }
     sandbox->null_device = sandbox->audit.fd = -1;
+    sandbox->stage = NO_STORE;
     network_init(&sandbox->network);
     /* One that is opened for many calls may be given rules later. */
     sandbox->view.may_reach_network =
@@ -105,11 +109,19 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
     return status;
 }
 
+void hutch_sandbox_leave(hutch_sandbox *sandbox) {
+    if (!sandbox)
+        return;
+    network_leave(sandbox);
+    layer_end_session(&sandbox->stage);
+}
+
 void hutch_sandbox_close(hutch_sandbox *sandbox) {
     if (!sandbox)
         return;
     drop_fd(&sandbox->null_device);
     jail_stop(&sandbox->jail);
+    layer_end_session(&sandbox->stage);
     network_close(sandbox);
     drop_fd(&sandbox->audit.fd);
     modules_free(&sandbox->modules);

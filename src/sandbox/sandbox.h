@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "jail/jail.h"
+#include "layer/store.h"
 #include "sandbox/modules.h"
 #include "sandbox/network.h"
 #include "sandbox/snippets.h"
@@ -11,6 +12,7 @@
 struct hutch_sandbox {
     struct jail jail;
     struct view view;
+    struct store stage;
     struct limits limits;
     text_list env;        /* The policy's. */
     text_list native_env; /* What Hutch sets for native code, under the policy's. */

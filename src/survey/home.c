@@ -47,18 +47,22 @@ hutch_status home_choose(struct view *view, const char *setting, hutch_error *er
 }
 
 /* The folder is made now if guests could otherwise make it, or watch it being made. */
-static hutch_status guard_data_dir(struct view *view, const char *data, hutch_error *err) {
-    struct arena *arena = &view->arena;
-    const char *own = guard_add(view, "/",
-                                (struct guard){path_join(arena, data, "hutch"),
-                                               "one of Hutch's own files", GUARD_READ_ONLY});
-    const char *homes =
-        guard_add(view, own, (struct guard){"homes", "where sandboxes keep logins", GUARD_HIDE});
-    if (!view->only_judges && view_reaches(view, homes, false) &&
-        !file_make_dirs(-1, homes, 0700) && view_reaches(view, homes, true) && errno != EACCES &&
+static hutch_status hide_store(struct view *view, const char *own, const char *name,
+                               const char *reason, hutch_error *err) {
+    const char *store = guard_add(view, own, (struct guard){name, reason, GUARD_HIDE});
+    if (!view->only_judges && view_reaches(view, store, false) &&
+        !file_make_dirs(-1, store, 0700) && view_reaches(view, store, true) && errno != EACCES &&
         errno != EROFS)
-        return error_set(err, HUTCH_SYSTEM, "cannot make %s to guard it: %m", homes);
+        return error_set(err, HUTCH_SYSTEM, "cannot make %s to guard it: %m", store);
     return HUTCH_OK;
+}
+
+static hutch_status guard_data_dir(struct view *view, const char *data, hutch_error *err) {
+    const char *own = guard_add(view, "/",
+                                (struct guard){path_join(&view->arena, data, "hutch"),
+                                               "one of Hutch's own files", GUARD_READ_ONLY});
+    TRY(hide_store(view, own, "homes", "where sandboxes keep logins", err));
+    return hide_store(view, own, "stages", "where staged changes are kept", err);
 }
 
 hutch_status guard_homes(struct view *view, hutch_error *err) {

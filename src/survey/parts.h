@@ -54,8 +54,9 @@ hutch_status guard_homes(struct view *view, hutch_error *err);
 void grant_home(struct view *view);
 /* Makes a kept home, and moves the made files that belong there into it. */
 hutch_status home_prepare(struct view *view, hutch_error *err);
-/* A folder's name that is readable, and differs for each `path` and `more`. */
-const char *home_name_for(struct arena *arena, const char *path, const char *more);
+
+/* stage.c */
+hutch_status stage_choose(struct view *view, const char *name, hutch_error *err);
 
 /* repository.c */
 void grant_repository(struct view *view);

@@ -76,6 +76,7 @@ static const char *repository_of(struct arena *arena, const char *tree) {
     return back && text_equal(back, tree) ? git_dir : NULL;
 }
 
+/* It lies outside the work dir, so a stage could not hold a commit back. */
 void grant_repository(struct view *view) {
     const char *dir = view->work_dir ? repository_of(&view->arena, view->work_dir) : NULL;
     if (dir && is_repository(&view->arena, dir))
@@ -85,7 +86,7 @@ void grant_repository(struct view *view) {
                                 .rule = "the work dir's repository",
                                 .origin = GRANT_DERIVED,
                                 .type = S_IFDIR,
-                                .writable = true});
+                                .writable = !view->stage});
 }
 
 static void protect(struct search *search, const char *from, const char *path,

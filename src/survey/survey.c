@@ -11,6 +11,7 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     TRY(caller_look_up(view, &caller, err));
     grant_system(view);
     TRY(grant_policy(view, policy, err));
+    TRY(stage_choose(view, policy->stage, err));
     grant_repository(view);
     TRY(home_choose(view, policy->home, err));
     grant_toolchains(view);

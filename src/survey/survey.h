@@ -13,3 +13,7 @@ struct verdict survey_judge(const struct view *view, struct arena *arena, const 
                             bool write);
 /* Has native guests trust one more certificate, given as PEM, beside those that the caller does. */
 void survey_trust(struct view *view, const char *certificate);
+/* The folder that holds the caller's stages. It may be missing. */
+hutch_status survey_find_stages(struct arena *arena, const char **out, hutch_error *err);
+/* A folder's name that is readable, and differs for each `path` and `more`. */
+const char *home_name_for(struct arena *arena, const char *path, const char *more);

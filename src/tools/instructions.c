@@ -35,6 +35,13 @@ static const char *other_grants(hutch_toolbox *toolbox) {
     return text;
 }
 
+static const char *fate_of_work_dir(const struct view *view) {
+    if (view->stage)
+        return " Your changes there are staged: the user reviews them with 'hutch stage diff', and "
+               "sees them in their own files only after 'hutch stage apply'.";
+    return view->work_dir ? "" : " It is private and is thrown away at the end.";
+}
+
 static const char *network_of(hutch_toolbox *toolbox) {
     struct arena *arena = &toolbox->arena;
     const struct network *network = &toolbox->sandbox->network;
@@ -78,8 +85,7 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "When something is refused, the reply says why, and which flag would allow it. Only the "
         "user can add that flag, so ask them instead of looking for a way round.\n"
         "\n%s",
-        text_printable(arena, sandbox_current_dir(sandbox)),
-        sandbox->view.work_dir ? "" : " It is private and is thrown away at the end.",
+        text_printable(arena, sandbox_current_dir(sandbox)), fate_of_work_dir(&sandbox->view),
         other_grants(toolbox),
         sandbox->view.kept_home ? "$HOME is kept for later runs; /tmp lasts until the server ends."
                                 : "They last until the server ends.",

@@ -10,8 +10,8 @@
 #include "jail/init/git_broker.h"
 #include "jail/init/init.h"
 #include "jail/init/network.h"
+#include "jail/init/overlay.h"
 #include "jail/init/tracee.h"
-#include "jail/rename_call.h"
 
 /* A real memfd's pages would be out of the watch's sight, so the guest gets a nameless file on the
  * sandbox's tmpfs. Returns an errno, or zero once the guest has its answer. */
@@ -69,7 +69,12 @@ void broker_answer(struct runner *runner) {
     case SYS_sendmmsg:
         network_answer(runner, &call);
         break;
-    case LIBC_RENAME:
+#ifdef SYS_rename
+    case SYS_rename:
+#endif
+    case SYS_renameat:
+    case SYS_renameat2:
+        overlay_prepare_rename(&call);
         tracee_answer(runner->listener, call.id, git_broker_rename(runner, &call));
         break;
     default:

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "git/keys.h"
+#include "git/layout.h"
 #include "jail/init/git_trust.h"
 #include "jail/init/guest_time.h"
 
@@ -30,7 +31,6 @@ static void move_aside(const struct visit *visit, const struct place *folder, co
         visit->note(NOTE_MOVED_ASIDE, path_join(visit->arena, folder->host, aside));
 }
 
-/* No hook's name has a dot, and those of git's samples and of what was moved aside do. */
 static void check_hooks(struct visit visit, const struct place *git_dir) {
     struct stat info;
     if (!place_stat(git_dir, "hooks", &info) || !git_trust_is_guests(git_dir, "hooks", &info, true))
@@ -43,7 +43,7 @@ static void check_hooks(struct visit visit, const struct place *git_dir) {
     /* A folder that is moved here brings old files with it. */
     visit.is_distrusted |= guest_time_covers(&info) && guest_time_covers(&git_dir->info);
     for (struct dirent *entry; (entry = folder_next(&dir));)
-        if (!strchr(entry->d_name, '.') && place_stat(&hooks, entry->d_name, &info) &&
+        if (git_is_hook_name(entry->d_name) && place_stat(&hooks, entry->d_name, &info) &&
             is_guests(&visit, &hooks, entry->d_name, &info))
             move_aside(&visit, &hooks, entry->d_name);
 }
@@ -59,14 +59,8 @@ static const char *read_pointer(struct arena *arena, const struct place *folder,
         is_link ? readlinkat(folder->fd, name, text, sizeof text) : read(file, text, sizeof text);
     if (size < 0 || size == sizeof text || (is_link && !*prefix))
         return "";
-    if (!size)
-        return NULL;
-    while (!is_link && size && (text[size - 1] == '\n' || text[size - 1] == '\r'))
-        size--;
-    text[size] = '\0';
-    if (is_link)
-        return arena_text(arena, text);
-    return text_starts(text, prefix) ? arena_text(arena, text + strlen(prefix)) : NULL;
+    return is_link ? arena_slice(arena, text, (size_t)size)
+                   : git_pointer_parse(arena, text, (size_t)size, prefix);
 }
 
 static struct place follow(struct arena *arena, const struct place *from, const char *path) {
@@ -79,7 +73,7 @@ struct place git_dir_of(struct arena *arena, const struct place *tree) {
         return NO_PLACE;
     if (S_ISDIR(info.st_mode))
         return place_below(arena, tree, ".git");
-    return follow(arena, tree, read_pointer(arena, tree, ".git", &info, "gitdir: "));
+    return follow(arena, tree, read_pointer(arena, tree, ".git", &info, GIT_DIR_PREFIX));
 }
 
 /* A submodule's repository names its work tree. Any other could be a folder that the host's
@@ -112,12 +106,12 @@ static void replace_config(const struct visit *visit, const struct place *git_di
                 arena_format(visit->arena, "%.200s\n%s/%s", key, git_dir->host, aside));
 }
 
-/* A relative core.hooksPath of the host's starts at whichever work tree git is in. Of the hooks
- * there, `git status` runs this one. */
-static bool finds_hook_in(struct arena *arena, const struct place *tree, const char *hooks) {
-    if (strchr("/~", *hooks))
+static bool finds_hook_in(struct arena *arena, const struct place *tree,
+                          const struct git_entry *entry) {
+    const char *path = git_status_hook_of(arena, entry);
+    if (!path)
         return false;
-    SCOPED(drop_fd) int hook = place_open(tree, path_join(arena, hooks, "post-index-change"), O_PATH);
+    SCOPED(drop_fd) int hook = place_open(tree, path, O_PATH);
     return hook >= 0 || errno != ENOENT;
 }
 
@@ -154,8 +148,8 @@ static void check_config(struct visit *visit, const struct place *git_dir, const
             continue;
         }
         LIST_ADD(visit->arena, &kept.entries, *entry);
-        if (visit->tree && text_equal(entry->name, "core.hookspath"))
-            visit->is_unsafe |= finds_hook_in(visit->arena, visit->tree, entry->value);
+        if (visit->tree)
+            visit->is_unsafe |= finds_hook_in(visit->arena, visit->tree, entry);
     }
     if (risky || (found.malformed && by_guest))
         replace_config(visit, git_dir, name, &kept, info.st_mode, risky ? risky : "");
@@ -213,7 +207,7 @@ static void check_dot_git(struct visit *visit, const struct place *tree) {
         return;
     bool is_dir = S_ISDIR(info.st_mode), is_new = !is_dir && is_guests(visit, tree, ".git", &info);
     SCOPED(place_close) struct place git_dir = is_dir ? place_below(visit->arena, tree, ".git")
-                                        : take_pointer(visit, tree, ".git", &info, "gitdir: ");
+                                        : take_pointer(visit, tree, ".git", &info, GIT_DIR_PREFIX);
     if (git_dir.fd < 0)
         return;
     if (is_dir) {

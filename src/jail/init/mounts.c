@@ -31,7 +31,8 @@ int mount_new(const char *type, const char *const *options, unsigned attributes,
     if (context < 0)
         return -1;
     for (; *options; options += 2)
-        if (syscall(SYS_fsconfig, context, FSCONFIG_SET_STRING, options[0], options[1], 0) < 0)
+        if (syscall(SYS_fsconfig, context, options[1] ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG,
+                    options[0], options[1], 0) < 0)
             return -1;
     if (syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
         return -1;

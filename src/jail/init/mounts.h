@@ -14,7 +14,7 @@ struct identity {
 bool mount_identify(int dir, const char *name, struct identity *out);
 
 /* Mounts a new file system at `name` in `dir`, and returns its root. `options` alternate between
- * key and value, and end with NULL. */
+ * key and value, which is NULL for a flag, and end with NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes, int dir,
               const char *name);
 /* Shows `source` with the mounts under it at `name` in `dir`, and returns that copy's root. Either

@@ -10,9 +10,11 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "git/layout.h"
 #include "jail/init/guards.h"
 #include "jail/init/guest_time.h"
 #include "jail/init/init.h"
+#include "jail/init/overlay.h"
 
 enum { MAX_ATTEMPTS = 8 };
 
@@ -30,8 +32,13 @@ void place_close(struct place *place) {
     drop_fd(&place->fd);
 }
 
-bool place_is_in(const struct plan_mount *mount) {
+static bool is_writable_folder(const struct plan_mount *mount) {
     return mount->writable && S_ISDIR(mount->type);
+}
+
+/* What is staged is checked when it is applied. */
+bool place_is_in(const struct plan_mount *mount) {
+    return is_writable_folder(mount) && !overlay_holds(mount->host);
 }
 
 /* Init's power over modes ends where a file has another group, but the owner may change them. What
@@ -115,20 +122,15 @@ struct place place_of(struct arena *arena, int folder) {
     FOR_EACH (mount, init.plan.mounts)
         if (path_below(mount->guest, guest))
             innermost = mount;
-    if (!innermost || !place_is_in(innermost))
+    if (!innermost || !is_writable_folder(innermost))
         return NO_PLACE;
     const char *host = path_join(arena, innermost->host, path_below(innermost->guest, guest));
     return take_place(fcntl(folder, F_DUPFD_CLOEXEC, 0), path_tidy(arena, host));
 }
 
-/* After a name, which may be a link, ".." cannot be worked out on the text. */
 struct place place_follow(struct arena *arena, const struct place *from, const char *path) {
-    const char *rest = path;
-    while (text_starts(rest, "../"))
-        rest += strlen("../");
-    if (!text_equal(rest, "..") && strstr(arena_format(arena, "/%s/", rest), "/../"))
-        return NO_PLACE;
-    return place_at(path_tidy(arena, path_join(arena, from->host, path)));
+    const char *host = git_path_follow(arena, from->host, path);
+    return host ? place_at(host) : NO_PLACE;
 }
 
 bool place_is_at(const struct place *place, int folder) {

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
+#include "jail/init/overlay.h"
 #include "jail/init/watch.h"
 #include "jail/landlock.h"
 
@@ -218,6 +219,7 @@ static void add_rules(int ruleset) {
 void root_complete_rules(int ruleset) {
     if (text_equal(init.plan.current_dir, PRIVATE_WORK_DIR))
         make_private_dir(&PRIVATE_WORK_DIR[1], 0755, LANDLOCK_WRITE);
+    overlay_mount(ruleset);
     add_rules(ruleset);
 }
 

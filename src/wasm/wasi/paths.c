@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "base/overlay_dir.h"
 #include "base/text.h"
 #include "wasm/wasi/places.h"
 
@@ -131,6 +132,9 @@ HOST_FUNCTION(path_rename) {
     CHECK(find_entry(wasi, U32(0), RIGHT_PATH_RENAME_SOURCE, &arguments[1], &from));
     CHECK(find_entry(wasi, U32(3), RIGHT_PATH_RENAME_TARGET, &arguments[4], &to));
     int error = errno_if(renameat(from.folder, from.name, to.folder, to.name) < 0);
+    /* In a stage, that may be said of a folder that stays on its file system. */
+    if (error == EXDEV && overlay_dir_rebuild(from.folder, from.name))
+        error = errno_if(renameat(from.folder, from.name, to.folder, to.name) < 0);
     return error == ENOENT ? error
                            : place_noted(wasi, &to, true, place_noted(wasi, &from, true, error));
 }

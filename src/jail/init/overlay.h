@@ -1,0 +1,12 @@
+/* The overlay that holds a stage's writes back from the work dir. */
+#pragma once
+
+#include <linux/seccomp.h>
+#include <stdbool.h>
+
+/* Covers the work dir at its place in the host's tree, as init alone sees that, so that every grant
+ * which shows a part of it shows the stage. Does nothing if the plan has no stage. */
+void overlay_mount(int ruleset);
+bool overlay_holds(const char *host_path);
+/* Makes the folders that a guest is about to rename fit for it. The call is then the kernel's. */
+void overlay_prepare_rename(const struct seccomp_notif *call);
