@@ -17,6 +17,7 @@
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
 #include "jail/init/network.h"
+#include "jail/init/overlay.h"
 #include "jail/init/runner.h"
 #include "jail/init/watch.h"
 
@@ -446,6 +447,8 @@ static bool serve_once(void) {
         return true;
     if (!message_receive(PARENT_SOCKET, &from_supervisor))
         return must(errno == EPIPE ? 0 : -1, "receive a call");
+    if (overlay_refresh())
+        guards_suspect(-1);
     catch_up();
     while (child_changed)
         reap();

@@ -14,6 +14,7 @@
 #include "jail/init/git_sweep.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
+#include "jail/init/overlay.h"
 
 /* Some editors save by removing a file and writing it anew. */
 #define SAVE_TIME SECOND
@@ -25,8 +26,9 @@ enum { MAX_ATTEMPTS = 100, MAX_ENTRIES = 50000 };
 /* What is known of each of the plan's guards. */
 static struct state {
     struct identity seen;
-    int folder; /* Open and watched, if other guards lie in it. */
-    int shadow; /* For a mount's root, once something in it is pinned. */
+    int folder;   /* Open and watched, if other guards lie in it. */
+    int original; /* Likewise the host's, in a stage, whose overlay tells nothing of the host. */
+    int shadow;   /* For a mount's root, once something in it is pinned. */
     bool has_children, suspect, applied;
     bool appeared; /* During a call, whose end it waits for to be guarded. */
     uint64_t lost_at;
@@ -154,15 +156,21 @@ static void move_aside(size_t index) {
     states[index].seen = (struct identity){0};
 }
 
+static bool start_watching(int folder) {
+    return folder >= 0 && fcntl(folder, F_SETSIG, GUARD_SIGNAL) == 0 &&
+           fcntl(folder, F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) == 0;
+}
+
 static void watch(size_t index, int dir, const char *name) {
     int *folder = &states[index].folder;
     *folder = file_open(dir, name, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
     /* Something else took the folder's place just now; its parent's watch will tell. */
     if (*folder < 0 && (errno == ENOTDIR || errno == ELOOP))
         return;
-    kept(*folder >= 0 && fcntl(*folder, F_SETSIG, GUARD_SIGNAL) == 0 &&
-             fcntl(*folder, F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) == 0,
-         index);
+    kept(start_watching(*folder), index);
+    if (*init.plan.stage)
+        states[index].original = overlay_open_original(host_path(index, "").text, O_RDONLY);
+    kept(states[index].original < 0 || start_watching(states[index].original), index);
 }
 
 static void apply(size_t index, bool is_dir) {
@@ -188,6 +196,7 @@ static void mend(size_t index) {
     state->seen = now;
     state->applied = state->appeared = false;
     drop_fd(&state->folder);
+    drop_fd(&state->original);
     if (!now.type)
         return;
 
@@ -215,7 +224,7 @@ static void mend(size_t index) {
 
 static void add_state(size_t index) {
     const struct plan_guard *guard = guard_at(index);
-    states[index] = (struct state){.folder = -1, .shadow = -1};
+    states[index] = (struct state){.folder = -1, .original = -1, .shadow = -1};
     if (guard->parent != NO_PARENT)
         states[guard->parent].has_children = true;
     else
@@ -283,8 +292,23 @@ void guards_start(void) {
 
 void guards_suspect(int folder) {
     for (size_t i = 0; i < init.plan.guards.count; i++)
-        states[i].suspect |= folder < 0 || states[i].folder == folder;
+        states[i].suspect |=
+            folder < 0 || states[i].folder == folder || states[i].original == folder;
     any_suspect = true;
+}
+
+/* Whether the host has made a guarded name that a stage still takes for missing. */
+static bool stage_lags_behind(void) {
+    for (size_t i = 0; i < init.plan.guards.count; i++) {
+        size_t parent = guard_at(i)->parent;
+        struct stat info;
+        if (parent != NO_PARENT && states[parent].suspect && states[parent].original >= 0 &&
+            !states[i].seen.type &&
+            fstatat(states[parent].original, path_name(guard_at(i)->path), &info,
+                    AT_SYMLINK_NOFOLLOW) == 0)
+            return true;
+    }
+    return false;
 }
 
 void guards_check(guard_note_fn *note, bool after_call) {
@@ -293,6 +317,8 @@ void guards_check(guard_note_fn *note, bool after_call) {
         return;
     take_note = note;
     call_has_ended = after_call;
+    if (stage_lags_behind())
+        overlay_refresh();
     for (size_t i = 0; !changed && i < init.plan.guards.count; i++) {
         size_t parent = guard_at(i)->parent;
         changed =

@@ -40,6 +40,13 @@ int mount_new(const char *type, const char *const *options, unsigned attributes,
     return mount < 0 ? -1 : attach(&mount, dir, name);
 }
 
+/* Any reconfiguration does that, also one that changes nothing. */
+bool mount_forget_names(int mount) {
+    SCOPED(drop_fd) int context = (int)syscall(SYS_fspick, mount, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH);
+    return context >= 0 &&
+           syscall(SYS_fsconfig, context, FSCONFIG_CMD_RECONFIGURE, NULL, NULL, 0) == 0;
+}
+
 int mount_copy(int source_dir, const char *source, unsigned attributes, int dir, const char *name) {
     unsigned flags =
         OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW;

@@ -17,6 +17,8 @@ bool mount_identify(int dir, const char *name, struct identity *out);
  * key and value, which is NULL for a flag, and end with NULL. */
 int mount_new(const char *type, const char *const *options, unsigned attributes, int dir,
               const char *name);
+/* Has the kernel drop what it has cached of the names in that mount's file system. */
+bool mount_forget_names(int mount);
 /* Shows `source` with the mounts under it at `name` in `dir`, and returns that copy's root. Either
  * name may be empty, and neither is followed if it is a link. `attributes` go on all of the copy.
  */

@@ -15,8 +15,8 @@
 #include "jail/init/rename_operand.h"
 #include "jail/landlock.h"
 
-/* The work dir as the host has it. */
-static int lower = -1;
+/* The work dir as the host has it, and as guests see it. */
+static int lower = -1, root = -1;
 
 bool overlay_holds(const char *host_path) {
     return *init.plan.stage && path_below(init.plan.work_dir, host_path);
@@ -47,7 +47,7 @@ void overlay_mount(int ruleset) {
     const char *const options[] = {
         "lowerdir",  name_of(lower), "upperdir", name_of(layer), "workdir", name_of(scratch),
         "userxattr", NULL,           "volatile", NULL,           NULL};
-    SCOPED(drop_fd) int root = mount_new("overlay", options, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, lower, "");
+    root = mount_new("overlay", options, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, lower, "");
     if (root < 0)
         init_fail(HUTCH_UNSUPPORTED,
                   "cannot stage %s: %m; that takes the kernel's overlay file system, a work dir "
@@ -64,6 +64,23 @@ void overlay_mount(int ruleset) {
     }
 }
 
+int overlay_open_original(const char *host_path, int flags) {
+    const char *below = overlay_holds(host_path) ? path_below(init.plan.work_dir, host_path) : NULL;
+    return below ? file_open(lower, *below ? below : ".", flags | O_DIRECTORY,
+                             RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
+                 : -1;
+}
+
+static void forget_names(void) {
+    must(mount_forget_names(root) ? 0 : -1, "refresh the stage");
+}
+
+bool overlay_refresh(void) {
+    if (root >= 0)
+        run_unconfined(forget_names);
+    return root >= 0;
+}
+
 static void prepare_operand(const struct seccomp_notif *call, enum rename_side side) {
     SCRATCH_ARENA(arena);
     struct rename_operand operand;
@@ -74,11 +91,10 @@ static void prepare_operand(const struct seccomp_notif *call, enum rename_side s
         !S_ISDIR(info.st_mode))
         return;
     SCOPED(place_close) struct place parent = place_of(&arena, folder);
-    if (parent.fd < 0 || !overlay_holds(parent.host))
+    if (parent.fd < 0)
         return;
-    const char *path = path_join(&arena, path_below(init.plan.work_dir, parent.host), operand.name);
     SCOPED(drop_fd) int original =
-        file_open(lower, path, O_PATH | O_DIRECTORY, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
+        overlay_open_original(path_join(&arena, parent.host, operand.name), O_PATH);
     if (original >= 0)
         overlay_dir_rebuild(folder, operand.name);
 }

@@ -8,5 +8,10 @@
  * which shows a part of it shows the stage. Does nothing if the plan has no stage. */
 void overlay_mount(int ruleset);
 bool overlay_holds(const char *host_path);
+/* Opens the host's own folder under the overlay. -1 if there is none. */
+int overlay_open_original(const char *host_path, int flags);
+/* The overlay keeps each name as it first found it, also a missing one. This has it look again at
+ * those that are not in use. Returns whether there is a stage. */
+bool overlay_refresh(void);
 /* Makes the folders that a guest is about to rename fit for it. The call is then the kernel's. */
 void overlay_prepare_rename(const struct seccomp_notif *call);
