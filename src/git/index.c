@@ -164,6 +164,14 @@ bool git_index_put_entries(int file, struct buffer *into) {
     return !into->failed && has_plain_extensions(&index);
 }
 
+void git_index_read_paths(struct arena *arena, int file, text_list *paths) {
+    struct window window;
+    struct index index = {&window};
+    for (bool is_read = read_header(file, &index);
+         is_read && index.entries_left-- && take_entry(&index);)
+        LIST_ADD(arena, paths, arena_text(arena, index.name));
+}
+
 bool git_index_read_links(struct arena *arena, int file, text_list *links) {
     struct window window;
     struct index index = {&window};

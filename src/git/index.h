@@ -7,6 +7,8 @@
  * might find others: the index is split, sparse, malformed or not for SHA-1, or has a table of
  * offsets. */
 bool git_index_read_links(struct arena *arena, int file, text_list *links);
+/* Adds the path of each entry, as far as the index can be read. */
+void git_index_read_paths(struct arena *arena, int file, text_list *paths);
 /* Appends what each entry stages, without what git caches about the work tree's files. Returns
  * false if the index is split, sparse, malformed or not for SHA-1. */
 bool git_index_put_entries(int file, struct buffer *into);

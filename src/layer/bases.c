@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "layer/meanwhile.h"
 #include "survey/survey.h"
 
 #define BASES "bases"
@@ -78,30 +79,34 @@ void base_renew(const struct store *store, const struct entry *entry, struct bas
     take_digest(store, entry, base);
 }
 
-static struct base new_base(struct store *store, const struct entry *entry, uint64_t opened,
+static const char *path_of_kept_index(struct store *store, const char *path) {
+    return path_join(&store->arena, SESSION, kept_index(&store->arena, path));
+}
+
+static struct base new_base(struct meanwhile *meanwhile, const struct entry *entry,
                             bool was_out_of_sight) {
+    struct store *store = meanwhile->store;
     struct base base = {entry->path, {entry->host}, .is_new = true};
     base.facts.is_lost =
-        entry->host.mode &&
-        (was_out_of_sight || (!S_ISDIR(entry->host.mode) && entry->host.changed > opened));
+        (entry->host.mode && was_out_of_sight) || meanwhile_changed(meanwhile, entry);
     if (path_is_git_index(entry->path))
-        tree_fingerprint(store->folder,
-                         path_join(&store->arena, SESSION, kept_index(&store->arena, entry->path)),
-                         true, &base.facts.content);
+        tree_fingerprint(store->folder, path_of_kept_index(store, entry->path), true,
+                         &base.facts.content);
     return base;
 }
 
 hutch_status bases_find(struct store *store, const entry_list *entries, base_list *out,
                         hutch_error *err) {
     base_list saved = {0};
-    uint64_t opened = 0;
-    TRY(load(store, &saved, &opened, err));
+    struct meanwhile meanwhile = {store, entries,
+                                  .kept_index = path_of_kept_index(store, ".git/index")};
+    TRY(load(store, &saved, &meanwhile.opened, err));
     *out = (base_list){0};
     FOR_EACH (entry, *entries) {
         const struct base *known = FIND_BY_PATH(saved, entry->path);
         /* What the host has added to a folder that was already deleted, no guest ever saw. */
         bool was_out_of_sight = entry->parent != NO_ENTRY && out->at[entry->parent].facts.covers;
-        struct base base = known ? *known : new_base(store, entry, opened, was_out_of_sight);
+        struct base base = known ? *known : new_base(&meanwhile, entry, was_out_of_sight);
         base.facts.covers |= was_out_of_sight;
         LIST_ADD(&store->arena, out, base);
         if (store->arena.failed)
@@ -141,8 +146,10 @@ bool base_is_unchanged_by_guests(const struct store *store, const struct entry *
     if (S_ISDIR(entry->staged.mode))
         return entry->staged.mode == base->facts.stamp.mode;
     struct fingerprint staged;
-    return path_is_git_index(entry->path) && base->facts.content.mode &&
-           tree_fingerprint(store->layer, entry->path, true, &staged) &&
+    bool is_index = path_is_git_index(entry->path);
+    return base->facts.content.mode && !S_ISDIR(entry->host.mode) &&
+           (is_index || entry->staged.size == base->facts.stamp.size) &&
+           tree_fingerprint(store->layer, entry->path, is_index, &staged) &&
            fingerprints_match(&staged, &base->facts.content);
 }
 

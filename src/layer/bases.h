@@ -32,6 +32,6 @@ void base_renew(const struct store *store, const struct entry *entry, struct bas
 hutch_status bases_save(const struct store *store, const base_list *bases, hutch_error *err);
 bool base_still_holds(const struct store *store, const struct entry *entry,
                       const struct base *base);
-/* Whether guests left it as its base was. Only a folder or an index is looked at. */
+/* Whether guests left it as its base was, or have put it back so. */
 bool base_is_unchanged_by_guests(const struct store *store, const struct entry *entry,
                                  const struct base *base);

@@ -12,6 +12,7 @@
 #include "layer/owner.h"
 
 #define OPAQUE "user.overlay.opaque"
+#define ORIGIN "user.overlay.origin"
 
 enum { MAX_PATH_LENGTH = 4000, MAX_DEPTH = 256, MAX_ENTRIES = 4000000 };
 
@@ -43,6 +44,11 @@ bool layer_is_opaque(const struct store *store, const char *path) {
     char mark = 0;
     SCOPED(drop_fd) int folder = tree_open(store->layer, path, O_RDONLY | O_DIRECTORY);
     return folder >= 0 && AS_OWNER(SYS_fgetxattr, folder, OPAQUE, &mark, 1) == 1 && mark == 'y';
+}
+
+bool layer_is_copy(const struct store *store, const char *path) {
+    SCOPED(drop_fd) int file = tree_open(store->layer, path, O_RDONLY);
+    return file >= 0 && AS_OWNER(SYS_fgetxattr, file, ORIGIN, NULL, 0) >= 0;
 }
 
 bool layer_set_opaque(const struct store *store, const char *path, bool is_opaque) {

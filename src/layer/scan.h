@@ -34,10 +34,13 @@ hutch_status entry_differs(const struct store *store, const struct entry *entry,
 bool entry_is_covered(const entry_list *entries, const struct entry *entry);
 /* Whether that path of the layer is a folder that hides the host's. */
 bool layer_is_opaque(const struct store *store, const char *path);
+/* Whether that path of the layer began as a copy of one of the host's, at whichever path. */
+bool layer_is_copy(const struct store *store, const char *path);
 bool layer_set_opaque(const struct store *store, const char *path, bool is_opaque);
 struct stamp stamp_of(const struct stat *info);
 void sort_paths(text_list *paths);
 /* Searches items that start with a path and are in the order of entries. NULL if none has it. */
 void *find_by_path(const void *items, size_t count, size_t item_size, const char *path);
 #define FIND_BY_PATH(list, path)                                                                   \
-    ((typeof((list).at))find_by_path((list).at, (list).count, sizeof *(list).at, path))
+    ((typeof((list).at))find_by_path((const void *)(list).at, (list).count, sizeof *(list).at,     \
+                                     path))
