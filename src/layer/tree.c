@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/limits.h>
 #include <sodium/crypto_generichash_blake2b.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -15,7 +17,7 @@
 #include "git/layout.h"
 #include "layer/owner.h"
 
-enum { MAX_INDEX_SIZE = 1 << 30, MAX_OPEN_DEPTH = 32, COPY_STEP = 1 << 30 };
+enum { MAX_INDEX_SIZE = 1 << 30, MAX_OPEN_DEPTH = 32 };
 
 int tree_open(int root, const char *path, int flags) {
     struct open_how how = {
@@ -107,13 +109,27 @@ bool tree_fingerprint(int root, const char *path, bool is_index, struct fingerpr
 }
 
 /* The first call shares blocks where it can, and does not cross file systems. */
-static bool copy_bytes(int from, int to) {
-    long size;
-    while ((size = syscall(SYS_copy_file_range, from, NULL, to, NULL, COPY_STEP, 0)) > 0)
-        continue;
-    while (size < 0 && (size = sendfile(to, from, NULL, COPY_STEP)) > 0)
-        size = -1;
-    return size == 0;
+static bool copy_range(int from, int to, off_t at, off_t end) {
+    long size = lseek(to, at, SEEK_SET) < 0 ? -1 : 1;
+    while (size > 0 && at < end) {
+        size = syscall(SYS_copy_file_range, from, &at, to, NULL, (size_t)(end - at), 0);
+        if (size < 0)
+            size = sendfile(to, from, &at, (size_t)(end - at));
+    }
+    return size >= 0;
+}
+
+/* Holes stay holes, or a file that cost a guest nothing would fill the disk. */
+static bool copy_bytes(int from, int to, off_t size) {
+    for (off_t at = 0, end; at < size; at = end) {
+        at = lseek(from, at, SEEK_DATA);
+        if (at < 0)
+            return errno == ENXIO && ftruncate(to, size) == 0;
+        end = lseek(from, at, SEEK_HOLE);
+        if (end < 0 || !copy_range(from, to, at, end))
+            return false;
+    }
+    return true;
 }
 
 bool tree_copy(int root, const char *path, int folder, const char *name) {
@@ -138,7 +154,35 @@ bool tree_copy(int root, const char *path, int folder, const char *name) {
     SCOPED(drop_fd) int to = from < 0 ? -1
                             : (int)AS_OWNER(SYS_openat, folder, name,
                                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return to >= 0 && copy_bytes(from, to);
+    return to >= 0 && copy_bytes(from, to, info.st_size);
+}
+
+/* Other kinds, such as a file's capabilities, are a privilege or the system's to set. */
+static bool is_carried(const char *attribute) {
+    return text_starts(attribute, "user.") || text_starts(attribute, "system.posix_acl_");
+}
+
+bool tree_copy_attributes(int root, const char *path, int folder, const char *name) {
+    mode_t type = tree_type(root, path);
+    if (!S_ISREG(type) && !S_ISDIR(type))
+        return true;
+    SCOPED(drop_fd) int from = tree_open(root, path, O_RDONLY);
+    ssize_t size = from < 0 ? -1 : flistxattr(from, NULL, 0);
+    if (size <= 0)
+        return size == 0 || errno == EOPNOTSUPP;
+    SCOPED(drop_fd) int to = tree_open(folder, name, O_RDONLY);
+    SCOPED(drop_text) char *names = malloc((size_t)size + XATTR_SIZE_MAX);
+    if (to < 0 || !names || (size = flistxattr(from, names, (size_t)size)) < 0)
+        return false;
+    char *value = names + size;
+    for (const char *key = names; key < value; key += strlen(key) + 1) {
+        if (!is_carried(key))
+            continue;
+        long length = AS_OWNER(SYS_fgetxattr, from, key, value, XATTR_SIZE_MAX);
+        if (length < 0 || AS_OWNER(SYS_fsetxattr, to, key, value, length, 0) < 0)
+            return false;
+    }
+    return true;
 }
 
 bool tree_link(int root, const char *path, int folder, const char *name) {

@@ -30,6 +30,8 @@ bool tree_fingerprint(int root, const char *path, bool is_index, struct fingerpr
 /* Makes `name` in `folder` with the type and content of `path`, for its owner alone. A folder is
  * made empty. */
 bool tree_copy(int root, const char *path, int folder, const char *name);
+/* Gives `name` in `folder` the ACLs and the user's extended attributes that `path` has. */
+bool tree_copy_attributes(int root, const char *path, int folder, const char *name);
 /* Gives `path` one more name. */
 bool tree_link(int root, const char *path, int folder, const char *name);
 bool tree_set_mode(int folder, const char *name, mode_t mode);

@@ -39,8 +39,9 @@ static bool keep_side(const struct store *store, const struct journal *journal, 
     SCRATCH_ARENA(arena);
     const char *name = journal_copy_name(&arena, journal, step, side);
     struct fingerprint *print = &step->facts.sides[side];
-    if (mode && !S_ISDIR(mode) &&
-        !((side == BEFORE ? tree_copy(store->work, step->path, journal->folder, name)
+    if (mode && (side == BEFORE || !S_ISDIR(mode)) &&
+        !((side == BEFORE ? tree_copy(store->work, step->path, journal->folder, name) &&
+                                tree_copy_attributes(store->work, step->path, journal->folder, name)
                           : tree_link(store->layer, step->path, journal->folder, name)) &&
           tree_fingerprint(journal->folder, name, path_is_git_index(step->path), print)))
         return false;

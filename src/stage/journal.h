@@ -17,7 +17,7 @@ struct step {
 struct journal {
     int folder;
     const char *name;
-    uint64_t token;          /* Makes the name of its drafts in the work dir. */
+    uint64_t token;          /* The time when it was made, which also names its drafts. */
     LIST(struct step) steps; /* In the order of entries. */
 };
 

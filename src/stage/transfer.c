@@ -11,6 +11,7 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "layer/owner.h"
+#include "stage/objects.h"
 
 /* What the check saw at a step's path. */
 struct progress {
@@ -73,6 +74,21 @@ static bool check_step(const struct transfer *transfer, const struct step *step,
            find_strangers(transfer, step->path, conflicts);
 }
 
+/* Such a step counts as done, and what the user has put beside its object is no conflict. */
+static void keep_objects(const struct transfer *transfer, text_list *conflicts) {
+    struct object_keeper keeper = {0};
+    FOR_EACH (step, transfer->journal->steps) {
+        if (!object_is_kept(&keeper, transfer->store, transfer->journal, step, conflicts))
+            continue;
+        *progress_of(transfer, step) = (struct progress){.is_done = true};
+        size_t left = 0;
+        FOR_EACH (path, *conflicts)
+            if (!path_below(step->path, *path))
+                conflicts->at[left++] = *path;
+        conflicts->count = left;
+    }
+}
+
 hutch_status transfer_check(struct transfer *transfer, text_list *conflicts, hutch_error *err) {
     struct store *store = transfer->store;
     TRY(store_require_work_dir(store, err));
@@ -81,6 +97,8 @@ hutch_status transfer_check(struct transfer *transfer, text_list *conflicts, hut
     FOR_EACH (step, transfer->journal->steps)
         if (transfer->progress && !check_step(transfer, step, conflicts))
             return store_fail(store, "read", step->path, err);
+    if (transfer->progress && transfer->goal == BEFORE)
+        keep_objects(transfer, conflicts);
     return store->arena.failed ? error_no_memory(err) : HUTCH_OK;
 }
 
@@ -143,7 +161,7 @@ static hutch_status clear(const struct transfer *transfer, const struct step *st
 }
 
 /* An undo takes the very copy where it can, which needs no room on a full disk. A guest's file is
- * always copied, which leaves its attributes and its other names behind. */
+ * always copied, which leaves its other names behind, and gets the attributes of the host's. */
 static bool make_draft(const struct transfer *transfer, const struct step *step, int folder,
                        const char *draft) {
     SCRATCH_ARENA(arena);
@@ -154,6 +172,11 @@ static bool make_draft(const struct transfer *transfer, const struct step *step,
     if (S_ISDIR(mode) ? AS_OWNER(SYS_mkdirat, folder, draft, S_IRWXU) < 0
                       : !(restores && tree_link(journal->folder, copy, folder, draft)) &&
                             !tree_copy(journal->folder, copy, folder, draft))
+        return false;
+    mode_t before = (mode_t)step->facts.sides[BEFORE].mode;
+    if ((before & S_IFMT) == (mode & S_IFMT) &&
+        !tree_copy_attributes(journal->folder, journal_copy_name(&arena, journal, step, BEFORE),
+                              folder, draft))
         return false;
     /* Only root can give a file back to another user. */
     if (restores && fchownat(folder, draft, (uid_t)step->facts.user, (gid_t)step->facts.group,
