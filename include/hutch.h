@@ -429,6 +429,10 @@ typedef struct {
 HUTCH_API hutch_status hutch_stage_list(hutch_stage_fn *each, void *context, hutch_error *err);
 HUTCH_API hutch_status hutch_stage_diff(const hutch_stage_request *request,
                                         const hutch_stage_reader *reader, hutch_error *err);
+/* Opens a file of the host for reading or, if the policy's stage has changed that path, the staged
+ * file. The caller closes `fd`. */
+HUTCH_API hutch_status hutch_stage_open_file(const hutch_policy *policy, const char *path, int *fd,
+                                             hutch_error *err);
 /* Applies all that is asked for or, with HUTCH_DENIED, nothing. If an apply was interrupted, it
  * finishes that one instead. `count`, which may be NULL, gets the number of changes. */
 HUTCH_API hutch_status hutch_stage_apply(const hutch_stage_request *request, size_t *count,

@@ -1,6 +1,4 @@
 /* hutch exec */
-#include <fcntl.h>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "base/scope.h"
@@ -20,9 +18,13 @@ static const char *const *split_at_spaces(struct arena *arena, const char *text)
     return words.at;
 }
 
-static hutch_status read_code(const char *path, struct buffer *code, hutch_error *err) {
-    SCOPED(drop_fd) int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file >= 0 && file_read_all(file, code))
+static hutch_status read_code(const hutch_policy *policy, const char *path, struct buffer *code,
+                              hutch_error *err) {
+    SCOPED(drop_fd) int file = -1;
+    hutch_error cause;
+    if (hutch_stage_open_file(policy, path, &file, &cause) != HUTCH_OK)
+        return error_set(err, cause.kind, "%s; name a file, or give -c CODE", cause.message);
+    if (file_read_all(file, code))
         return HUTCH_OK;
     if (errno == EFBIG)
         return error_set(err, HUTCH_LIMIT, "%s: a snippet may be at most 64 MiB", path);
@@ -38,7 +40,7 @@ static hutch_status make_call(const struct options *options, hutch_call **call, 
                          "\"print(1)\"'; flags come before a file");
     SCOPED(buffer_free) struct buffer file = {.limit = HUTCH_MAX_CODE_SIZE};
     if (!code)
-        TRY(read_code(*operands++, &file, err));
+        TRY(read_code(options->policy, *operands++, &file, err));
     SCRATCH_ARENA(arena);
     hutch_snippet snippet = {
         .language = options->own[LANGUAGE],
