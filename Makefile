@@ -8,7 +8,7 @@ WASM ?= 1
 TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
-.PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test lint format bench clean
+.PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test stage-proof lint format bench clean
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -53,6 +53,10 @@ cpython-test: native
 
 cgroup-test: native
 	tests/cgroup/run $(KERNEL)
+
+stage-proof: sanitized
+	$(call build,build/host,$(HOST),test-programs)
+	HUTCH_TEST_SEEDS=30 HUTCH_TEST_KILLS=200 $(PYTEST) tests/test_stage_recovery.py
 
 lint: sanitized
 	@deps/setup lint-rust

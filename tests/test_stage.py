@@ -4,9 +4,10 @@ import json
 import os
 import pty
 import shutil
+import struct
 
 import pytest
-from harness import SECRET, write
+from harness import SECRET, wait_until, write
 from stages import STAGE, changes, keep_times, on_host, refusal, snapshot, stage, store
 
 
@@ -175,6 +176,15 @@ def test_what_loses_nothing_is_no_conflict(hutch):
     assert not (hutch.work / "left").exists()
 
 
+@pytest.mark.once
+def test_what_guests_changed_back_leaves_the_hosts_change_alone(hutch):
+    files(hutch, file="old", dir__a="old")
+    hutch.ok("echo new > file; printf old > file; mv dir away; mv away dir", *STAGE)
+    on_host(hutch, "echo host | tee file dir/a")
+    assert "nothing to apply" in stage(hutch, "apply")
+    assert hutch.ok("cat file dir/a", *STAGE) == "host\nhost\n"
+
+
 def test_an_open_stage_can_be_read_and_a_change_meanwhile_conflicts(hutch):
     files(hutch, file="old")
     box = hutch.live(stage="s")
@@ -187,6 +197,105 @@ def test_an_open_stage_can_be_read_and_a_change_meanwhile_conflicts(hutch):
     box.process.kill()
     box.process.wait()
     assert refusal(hutch, "apply").endswith(": file\n")
+
+
+MEANWHILE = {
+    "host deletes": ("echo guest >> file", "rm file", "file"),
+    "host deletes the folder": ("touch dir/new", "rm -r dir", "dir"),
+    "host moves a folder into a deleted one": (
+        "rm -r dir",
+        "mv other dir/",
+        "dir, dir/other, dir/other/inner",
+    ),
+    "host swaps folders": ("echo guest > dir/inner", "mv dir old; mv other dir", "dir/inner"),
+    "host works beside it": (
+        "mv file dir/moved; mv other dir/; echo guest > dir/inner; touch new",
+        "touch mine dir/mine",
+        None,
+    ),
+}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("case", MEANWHILE)
+def test_what_the_host_moves_or_deletes_while_the_sandbox_is_open_conflicts(hutch, case):
+    guest, host, paths = MEANWHILE[case]
+    files(hutch, file="old", dir__inner="old", other__inner="mine")
+    box = hutch.live(stage="s")
+    assert box.sh(guest).exit_code == 0
+    on_host(hutch, host)
+    box.process.communicate()
+    if paths:
+        assert refusal(hutch, "apply").endswith(f": {paths}\n")
+    else:
+        stage(hutch, "apply")
+
+
+def test_each_call_sees_the_hosts_present_files(hutch):
+    files(hutch, saved="old", gone="old")
+    box = hutch.live(stage="s")
+    assert box.sh("cat saved gone new").stdout == "oldold"
+    on_host(hutch, "echo 1 > draft; mv draft saved; rm gone; echo 2 > new")
+    assert box.sh("cat saved gone new").stdout == "1\n2\n"
+
+
+def test_a_name_that_the_host_makes_later_is_guarded(hutch):
+    keep_times(hutch)
+    box = hutch.live(stage="s", hide=["key", "dir/key"])
+    on_host(hutch, f"echo {SECRET} > key; echo open > plain; echo {{}} > .mcp.json")
+    assert box.sh("cat key plain; echo > .mcp.json").stdout == "open\n"
+    box.begin(
+        "sh", "-c", "touch began; until test -e dir/key; do sleep .01; done; sleep .1; cat dir/key"
+    )
+    wait_until((store(hutch) / "layer/began").exists, "the call runs")
+    on_host(hutch, f"mkdir draft; echo {SECRET} > draft/key; mv draft dir")
+    assert "Permission denied" in box.next_result().stderr
+    assert list(changes(hutch)) == ["began"]
+
+
+def test_exec_runs_the_staged_version_of_its_file(hutch):
+    files(hutch, edited="echo host", gone="echo host", dir__inner="echo host", kept="echo kept")
+    script = f"echo echo staged | tee edited new; rm -r gone dir; mkdir dir; ln -s {hutch.secret} l"
+    hutch.ok(script, *STAGE)
+
+    def run(name):
+        return hutch.cli("exec", "--work-dir", ".", *STAGE, "--lang", "command", name)
+
+    assert [run(name).stdout for name in ("edited", "new", "kept")] == ["staged\n"] * 2 + ["kept\n"]
+    for name in ("gone", "dir/inner", "l"):
+        assert "the stage 's' has deleted it, or put a link" in run(name).stderr
+
+
+def test_the_hosts_attributes_outlast_apply_and_undo(hutch):
+    files(hutch, edited="old", dir__gone="old")
+    paths = [hutch.work / name for name in ("edited", "dir", "dir/gone")]
+    # The owner may write; one more user may read; the group, though the mode says it may, may not.
+    entries = [(1, 6, 0), (2, 4, os.stat(paths[0]).st_uid), (4, 0, 0), (16, 4, 0), (32, 0, 0)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    os.setxattr(paths[0], "system.posix_acl_access", acl)
+    for path in paths:
+        os.setxattr(path, "user.note", b"mine")
+
+    def attributes(path):
+        return {name: os.getxattr(path, name) for name in os.listxattr(path)}
+
+    before = list(map(attributes, paths))
+    hutch.python(
+        "import os; open('edited', 'a').write('!'); os.setxattr('edited', 'user.x', b'')", *STAGE
+    )
+    hutch.ok("rm -r dir", *STAGE)
+    stage(hutch, "apply")
+    assert paths[0].read_text() == "old!" and attributes(paths[0]) == before[0]
+    stage(hutch, "undo")
+    assert list(map(attributes, paths)) == before
+
+
+@pytest.mark.once
+def test_holes_stay_holes(hutch):
+    hutch.ok("truncate -s 4M big; echo middle >> big; truncate -s 8M big", *STAGE)
+    stage(hutch, "apply")
+    assert (hutch.work / "big").read_bytes() == (bytes(4 << 20) + b"middle\n").ljust(8 << 20, b"\0")
+    assert (hutch.work / "big").stat().st_blocks * 512 < 1 << 20
 
 
 def test_undo_checks_for_later_changes(hutch):

@@ -63,6 +63,45 @@ def test_the_hosts_add_conflicts_with_a_guests_add_and_not_with_its_status(repo)
     assert refusal(repo, "apply").endswith(": .git/index\n")
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("later", ["git branch kept", "git commit -q --allow-empty -m mine"])
+def test_undo_leaves_the_objects_that_the_user_has_built_on(repo, later):
+    repo.ok("echo c > c; git add c; git commit -qm Add", *STAGE)
+    before = snapshot(repo.work)
+    for action in ("apply", "undo"):
+        stage(repo, action)
+    assert snapshot(repo.work) == before
+    stage(repo, "apply")
+    tip = on_host(repo, f"{later}; git rev-parse HEAD").strip()
+    stage(repo, "undo", *(["--force"] if "commit" in later else []))
+    stage(repo, "discard")
+    assert on_host(repo, f"git fsck >&2; git log --format=%s; git show {tip}:c") == "first\nc\n"
+
+
+@pytest.mark.once
+def test_a_tracked_file_that_the_host_deletes_meanwhile_conflicts(repo):
+    box = repo.live(stage="s")
+    assert box.sh("sed -i s/b/guest/ b; rm src/a; touch new").exit_code == 0
+    on_host(repo, "git rm -q b")
+    box.process.communicate()
+    assert refusal(repo, "apply").endswith(": b\n")
+
+
+@pytest.mark.once
+def test_packed_refs_are_summed_up_like_others(repo):
+    first = on_host(
+        repo, "git tag gone; git tag same; git pack-refs --all; git rev-parse HEAD"
+    ).strip()
+    script = "git commit -q --allow-empty -m x; git tag -d gone >&2; git tag new; git gc -q"
+    second = repo.ok(f"{script}; git rev-parse HEAD", *STAGE).strip()
+    (summary,) = json.loads(stage(repo, "diff", "--json"))["repositories"]
+    assert {ref["name"]: (ref["before"], ref["after"]) for ref in summary["refs"]} == {
+        "refs/heads/trunk": (first, second),
+        "refs/tags/gone": (first, None),
+        "refs/tags/new": (None, second),
+    }
+
+
 def test_a_staged_clone_worktree_and_submodule_apply(repo):
     origin = repo.outside / "origin.git"
     script = f"""set -e; git clone -q {origin} clone; git worktree add -q tree

@@ -9,7 +9,9 @@ from harness import write
 from stages import STAGE, Disks, changes, refusal, snapshot, stage
 
 OPERATIONS = (Path(__file__).parent / "random_operations.py").read_text()
-SEEDS = range(int(os.environ.get("HUTCH_TEST_SEEDS", "4")))
+# `make stage-proof` asks for more of both.
+SEEDS = range(int(os.environ.get("HUTCH_TEST_SEEDS", "1")))
+KILLS = int(os.environ.get("HUTCH_TEST_KILLS", "24"))
 
 ORIGINAL = """
     mkdir -p kept/inner gone/inner moved/inner becomes-file locked
@@ -92,13 +94,12 @@ def assert_no_file_is_torn(now, before, after):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("part", range(4))
-def test_an_apply_killed_at_200_random_points_is_finished_or_undone(hutch, staged, part):
+def test_an_apply_killed_at_random_points_is_finished_or_undone(hutch, staged):
     _, work, before, after = staged
     calls = count_calls(hutch, "apply")
     stage(hutch, "undo", "s")
     halfway = 0
-    for number, point in enumerate(random.Random(7).sample(range(1, calls - 20), 200)[part::4]):
+    for number, point in enumerate(random.Random(7).sample(range(1, calls - 20), KILLS)):
         assert run_killed(hutch, point, "apply").returncode == 137
         now = snapshot(work)
         assert_no_file_is_torn(now, before, after)
@@ -118,7 +119,7 @@ def test_an_undo_that_is_killed_is_finished_by_the_next(hutch, staged):
     _, work, before, after = staged
     stage(hutch, "apply", "s")
     calls = count_calls(hutch, "undo")
-    for point in random.Random(7).sample(range(1, calls - 20), 30):
+    for point in random.Random(7).sample(range(1, calls - 20), KILLS // 2):
         stage(hutch, "apply", "s")
         assert snapshot(work) == after
         assert run_killed(hutch, point, "undo").returncode == 137
