@@ -67,7 +67,7 @@ format:
 	.ci/lint --fix
 
 bench: wasm
-	@deps/setup bench
+	@deps/setup bench wasmtime-cli
 	python3 bench/compare.py
 	python3 bench/mcp.py
 	python3 bench/network.py
