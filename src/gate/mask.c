@@ -13,34 +13,53 @@ static void add_needle(const char *needle) {
     if (!*needle || list_has(&needles, needle))
         return;
     LIST_ADD(&storage, &needles, needle);
-    longest = strlen(needle) > longest ? strlen(needle) : longest;
+    longest = spelling_longest(needle) > longest ? spelling_longest(needle) : longest;
     for (; *needle; needle++)
         holds_odd_bytes |= *needle == ' ' || (unsigned char)*needle > '~';
 }
 
+static void add_in_both_alphabets(const char *base64, size_t size) {
+    char *for_urls = (char *)arena_slice(&storage, base64, size);
+    for (char *at = for_urls; (at = strpbrk(at, "+/"));)
+        *at = *at == '+' ? '-' : '_';
+    add_needle(for_urls);
+    add_needle(arena_slice(&storage, base64, size));
+}
+
 bool mask_add(const char *value) {
     add_needle(arena_text(&storage, value));
-    add_needle(spelling_in_url(&storage, value));
-    add_needle(spelling_in_json(&storage, value, false));
-    add_needle(spelling_in_json(&storage, value, true));
     /* In base64 it looks one of three ways, but for the letters that its neighbours share. */
     for (int before = 0; before < 3; before++) {
         const char *encoded =
             spelling_base64(&storage, arena_format(&storage, "%*s%s", before, "", value));
         size_t first = ((size_t)before * 8 + 5) / 6, end = ((size_t)before + strlen(value)) * 8 / 6;
         if (!storage.failed)
-            add_needle(arena_slice(&storage, encoded + first, end - first));
+            add_in_both_alphabets(encoded + first, end - first);
     }
     return !storage.failed;
 }
 
-void mask_text(char *data, size_t size) {
+/* The stars go to a copy, since they would hide a secret that overlaps the one found. */
+static void mask_copy(const char *data, size_t size, char *copy) {
     FOR_EACH (needle, needles) {
-        size_t length = strlen(*needle);
-        for (char *at = data;
-             size && (at = memmem(at, size - (size_t)(at - data), *needle, length));)
-            at = (char *)memset(at, '*', length) + length;
+        size_t plain = spelling_plain_start(*needle);
+        for (size_t from = 0; from < size; from++) {
+            const char *at = memmem(data + from, size - from, *needle, plain);
+            if (!at)
+                break;
+            from = (size_t)(at - data);
+            memset(copy + from, '*', spelling_measure(*needle, at, size - from));
+        }
     }
+}
+
+void mask_text(char *data, size_t size) {
+    SCRATCH_ARENA(arena);
+    char *original = size ? arena_take(&arena, size) : NULL;
+    if (original)
+        mask_copy(memcpy(original, data, size), size, data);
+    else if (size)
+        memset(data, '*', size);
 }
 
 /* It goes by the kind of the bytes, not by whether they begin a secret: a guest that has them
@@ -56,18 +75,27 @@ static size_t count_undecided(const char *data, size_t size) {
     return count;
 }
 
-struct reader masker_take(struct masker *masker, const char *data, size_t size, bool is_last) {
-    struct buffer *bytes = &masker->bytes;
+static void move_on(struct buffer *bytes, size_t given, const char *data, size_t size) {
     bytes->limit = SIZE_MAX / 2;
-    bytes->length -= masker->given;
+    bytes->length -= given;
     if (bytes->length)
-        memmove(bytes->data, bytes->data + masker->given, bytes->length);
+        memmove(bytes->data, bytes->data + given, bytes->length);
     buffer_put(bytes, data, size);
-    mask_text(bytes->data, bytes->length);
+}
+
+struct reader masker_take(struct masker *masker, const char *data, size_t size, bool is_last) {
+    struct buffer *bytes = &masker->bytes, *masked = &masker->masked;
+    move_on(bytes, masker->given, data, size);
+    move_on(masked, masker->given, data, size);
+    masker->given = 0;
+    if (bytes->failed || masked->failed)
+        return (struct reader){.failed = true};
+    mask_copy(bytes->data, bytes->length, masked->data);
     masker->given = bytes->length - (is_last ? 0 : count_undecided(bytes->data, bytes->length));
-    return (struct reader){bytes->data, bytes->failed ? 0 : masker->given, bytes->failed};
+    return (struct reader){masked->data, masker->given};
 }
 
 void masker_free(struct masker *masker) {
     buffer_free(&masker->bytes);
+    buffer_free(&masker->masked);
 }

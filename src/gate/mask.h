@@ -9,7 +9,7 @@ void mask_text(char *data, size_t size);
 
 /* For bytes that come in pieces. */
 struct masker {
-    struct buffer bytes;
+    struct buffer bytes, masked;
     size_t given; /* How many of them were returned last time. */
 };
 

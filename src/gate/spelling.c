@@ -1,11 +1,10 @@
 #include "gate/spelling.h"
 
+#include <ctype.h>
 #include <sodium/utils.h>
+#include <stdio.h>
 #include <string.h>
-#include <uriparser/Uri.h>
-#include <yyjson.h>
-
-#include "base/scope.h"
+#include <strings.h>
 
 enum { BASE64 = sodium_base64_VARIANT_ORIGINAL };
 
@@ -28,18 +27,54 @@ const char *spelling_from_base64(struct arena *arena, const char *encoded) {
     return text;
 }
 
-const char *spelling_in_url(struct arena *arena, const char *text) {
-    char *escaped = arena_take(arena, strlen(text) * 3 + 1);
-    if (escaped)
-        uriEscapeA(text, escaped, URI_FALSE, URI_FALSE);
-    return escaped ? escaped : "";
+size_t spelling_plain_start(const char *text) {
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]))
+        size++;
+    return size;
 }
 
-const char *spelling_in_json(struct arena *arena, const char *text, bool escapes_slashes) {
-    yyjson_mut_val value = {0};
-    size_t size;
-    yyjson_mut_set_str(&value, text);
-    SCOPED(drop_text) char *json =
-        yyjson_mut_val_write(&value, escapes_slashes ? YYJSON_WRITE_ESCAPE_SLASHES : 0, &size);
-    return json ? arena_slice(arena, json + 1, size - 2) : text;
+size_t spelling_longest(const char *text) {
+    size_t size = 0;
+    for (; *text; text++)
+        size += isalnum((unsigned char)*text) ? 1 : strlen("\\u0000");
+    return size;
+}
+
+enum escaping { AS_IT_IS, FOR_A_URL, FOR_JSON };
+
+/* How many bytes at the start of `data` are the escape of `byte`; zero if they are not. */
+static size_t measure_escape(enum escaping way, unsigned char byte, const char *data, size_t size) {
+    if (way == AS_IT_IS || isalnum(byte))
+        return 0;
+    if (way == FOR_A_URL && byte == ' ' && *data == '+')
+        return 1;
+    if (*data != (way == FOR_A_URL ? '%' : '\\'))
+        return 0;
+    if (way == FOR_JSON && size > 1 && (unsigned char)data[1] == byte)
+        return 2;
+    char escape[sizeof "\\u0000"];
+    size_t length =
+        (size_t)snprintf(escape, sizeof escape, way == FOR_A_URL ? "%%%02x" : "\\u%04x", byte);
+    return length <= size && strncasecmp(data, escape, length) == 0 ? length : 0;
+}
+
+static size_t measure(enum escaping way, const char *text, const char *data, size_t size) {
+    size_t used = 0;
+    for (; *text && used < size; text++) {
+        size_t escape = measure_escape(way, (unsigned char)*text, data + used, size - used);
+        if (!escape && data[used] != *text)
+            return 0;
+        used += escape ? escape : 1;
+    }
+    return *text ? 0 : used;
+}
+
+size_t spelling_measure(const char *text, const char *data, size_t size) {
+    size_t longest = 0;
+    for (enum escaping way = AS_IT_IS; way <= FOR_JSON; way++) {
+        size_t length = measure(way, text, data, size);
+        longest = length > longest ? length : longest;
+    }
+    return longest;
 }
