@@ -68,8 +68,7 @@ bool url_block_has_host(const struct url_block *block, const struct target *targ
     const struct host_rule *place = &block->place;
     bool is_alias = host_rule_names_loopback(place) && host_is_loopback(&target->host) &&
                     (!*target->host.name || text_equal(target->host.name, "localhost"));
-    return target->protocols & PROTOCOL_TCP &&
-           host_rule_has_place(place, is_alias ? &place->host : &target->host, target->port);
+    return host_rule_has_place(place, is_alias ? &place->host : &target->host, target->port);
 }
 
 /* Some servers undo escapes before they split the path, or do so twice. */

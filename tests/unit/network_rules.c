@@ -239,6 +239,13 @@ TEST(a_blocked_url_covers_each_spelling_of_what_is_under_it) {
     assert_int_equal(judge(&arena, unseen).protocols, PROTOCOL_HTTP | PROTOCOL_TLS);
 }
 
+TEST(a_blocked_url_closes_udp_to_its_host_since_that_may_carry_http_3) {
+    struct question asked = {"udp://*:*", "udp://a.test:443", .blocked_url = "a.test/x", true};
+    expect(asked, false);
+    asked.blocked_url = "a.test:8443/x";
+    expect(asked, true);
+}
+
 TEST(the_hosts_proxy_is_chosen_as_curl_would) {
     static const struct {
         const char *url, *proxy;
@@ -375,6 +382,7 @@ int main(void) {
         cmocka_unit_test(private_addresses_need_an_exact_rule_and_can_be_blocked),
         cmocka_unit_test(addresses_are_judged_by_the_rule_that_names_them),
         cmocka_unit_test(a_blocked_url_covers_each_spelling_of_what_is_under_it),
+        cmocka_unit_test(a_blocked_url_closes_udp_to_its_host_since_that_may_carry_http_3),
         cmocka_unit_test(the_hosts_proxy_is_chosen_as_curl_would),
         cmocka_unit_test(allowing_only_widens_blocking_only_narrows_and_case_never_matters),
         cmocka_unit_test(a_remedy_allows_its_target_and_no_other_host_or_port),
