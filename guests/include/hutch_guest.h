@@ -28,8 +28,9 @@ static inline int hutch_replace_file(const char *path, const void *data, size_t 
 }
 
 enum {
-    HUTCH_HTTP_FOLLOW = 1, /* Follow up to 20 redirects; each is checked again. */
-    HUTCH_HTTP_DECODE = 2, /* Ask for compression, and undo it. */
+    HUTCH_HTTP_FOLLOW = 1,  /* Follow up to 20 redirects; each is checked again. */
+    HUTCH_HTTP_DECODE = 2,  /* Ask for compression, and undo it. */
+    HUTCH_HTTP_NO_WAIT = 4, /* Return once it is sent, with only `body` set. */
 };
 
 /* Every field is 32 bits wide. Texts end with a NUL. */
@@ -55,5 +56,10 @@ typedef struct {
  * or a WASI errno: EACCES if the policy refuses it. */
 __attribute__((import_module("hutch"), import_name("http"))) int
 hutch_http(const hutch_http_request *request, hutch_http_response *response);
+
+/* Waits for the head of a response that was asked for with HUTCH_HTTP_NO_WAIT, which has come once
+ * `body` is readable. Returns what hutch_http would have. `body` is to be closed either way. */
+__attribute__((import_module("hutch"), import_name("http_wait"))) int
+hutch_http_wait(hutch_http_response *response);
 
 #endif

@@ -24,7 +24,7 @@ bool instance_prepare(wasm_engine_t *engine, const char *code, struct call_repor
         error = wasmtime_linker_instantiate_pre(linker, module, &prepared);
     if (error)
         fail_with_error(report, FAILED_MODULE, "it cannot be linked", error,
-                        "Hutch offers only " WASI_MODULE " and hutch.replace_file");
+                        "Hutch offers only " WASI_MODULE " and the module hutch");
     wasmtime_linker_delete(linker);
     wasmtime_module_delete(module);
     return !error;

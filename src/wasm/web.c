@@ -37,8 +37,8 @@ static int reach_gate(const char *url) {
                : -1;
 }
 
-int web_send(const struct web_request *request, struct web_response *response) {
-    *response = (struct web_response){.text.limit = WEB_MAX_HEAD, .body = -1};
+int web_begin(const struct web_request *request, struct web_response *response) {
+    *response = WEB_RESPONSE_NONE;
     SCOPED(buffer_free) struct buffer texts = {.limit = WEB_MAX_HEAD};
     buffer_put_text(&texts, request->method);
     buffer_put_text(&texts, request->url);
@@ -56,15 +56,27 @@ int web_send(const struct web_request *request, struct web_response *response) {
         send_all(gate, texts.data, texts.length) &&
         send_all(gate, request->body, request->body_size))
         send_all(gate, "", 1);
+    response->body = take_fd(&gate);
+    return 0;
+}
+
+int web_await(int socket, struct web_response *response) {
     struct web_response_head head;
-    if (!receive_all(gate, &head, sizeof head) ||
+    if (!receive_all(socket, &head, sizeof head) ||
         !buffer_reserve(&response->text, head.text_size) ||
-        !receive_all(gate, response->text.data, head.text_size))
+        !receive_all(socket, response->text.data, head.text_size))
         return fail(response, EACCES, "Hutch refused it: the sandbox's network is closed");
     response->text.length = head.text_size;
     response->status = head.status;
-    response->body = head.error ? -1 : take_fd(&gate);
     return (int)head.error;
+}
+
+int web_send(const struct web_request *request, struct web_response *response) {
+    int error = web_begin(request, response);
+    error = error ? error : web_await(response->body, response);
+    if (error)
+        drop_fd(&response->body);
+    return error;
 }
 
 void web_response_free(struct web_response *response) {

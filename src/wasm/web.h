@@ -21,7 +21,12 @@ struct web_response {
     int body; /* A stream socket. If the body is cut short, its last read fails with ECONNRESET. */
 };
 
+#define WEB_RESPONSE_NONE ((struct web_response){.text.limit = WEB_MAX_HEAD, .body = -1})
+
 /* Waits for the response's head. Returns zero or an errno; EACCES means that the policy refuses it.
  * Any thread may call it. The caller frees `response` either way. */
 int web_send(const struct web_request *request, struct web_response *response);
+/* Its two halves. The first leaves a socket in `body`, which is readable once the second is due. */
+int web_begin(const struct web_request *request, struct web_response *response);
+int web_await(int socket, struct web_response *response);
 void web_response_free(struct web_response *response);

@@ -6,22 +6,14 @@
 
 enum { MAX_HEAD = 128 << 10 };
 
-/* Returns [WASI errno, the bytes of the head or the reason, status, body]. */
-HOST_FUNCTION(send_request) {
-    TEXT(method, 0);
-    TEXT(url, 1);
-    BYTES(headers, 2); /* With its NUL. */
-    BYTES(body, 3);
-    NUMBER(flags, 4);
-    NUMBER(timeout, 5);
-    hutch_http_request request = {method.data,      url.data,  (const char *)headers.data,
-                                  body.data,        body.size, (uint32_t)flags,
-                                  (uint32_t)timeout};
-    hutch_http_response response = {js_malloc(context, MAX_HEAD), MAX_HEAD};
+/* Sends `request`, or if that is NULL takes the head that has come on `body`. Returns [WASI errno,
+ * the bytes of the head or the reason, status, body]. */
+static JSValue take_step(JSContext *context, const hutch_http_request *request, int body) {
+    hutch_http_response response = {js_malloc(context, MAX_HEAD), MAX_HEAD, .body = body};
     if (!response.text)
         return JS_EXCEPTION;
     *response.text = '\0';
-    int error = hutch_http(&request, &response);
+    int error = request ? hutch_http(request, &response) : hutch_http_wait(&response);
     JSValue fields[] = {
         JS_NewInt32(context, error),
         JS_NewArrayBufferCopy(context, (uint8_t *)response.text, strlen(response.text)),
@@ -33,6 +25,25 @@ HOST_FUNCTION(send_request) {
     for (uint32_t i = 0; i < sizeof fields / sizeof *fields; i++)
         JS_SetPropertyUint32(context, array, i, fields[i]);
     return array;
+}
+
+HOST_FUNCTION(send_request) {
+    TEXT(method, 0);
+    TEXT(url, 1);
+    BYTES(headers, 2); /* With its NUL. */
+    BYTES(body, 3);
+    NUMBER(flags, 4);
+    NUMBER(timeout, 5);
+    hutch_http_request request = {method.data,      url.data,  (const char *)headers.data,
+                                  body.data,        body.size, (uint32_t)flags,
+                                  (uint32_t)timeout};
+    request.flags |= HUTCH_HTTP_NO_WAIT;
+    return take_step(context, &request, -1);
+}
+
+HOST_FUNCTION(take_head) {
+    NUMBER(body, 0);
+    return take_step(context, NULL, (int)body);
 }
 
 /* Waits until a descriptor in an Int32Array can be read, and returns it; or -1 when the
@@ -55,7 +66,8 @@ HOST_FUNCTION(first_readable) {
 
 void network_add(JSContext *context, JSValueConst host) {
     static const JSCFunctionListEntry functions[] = {
-        JS_CFUNC_DEF("http", 6, send_request),
+        JS_CFUNC_DEF("sendRequest", 6, send_request),
+        JS_CFUNC_DEF("takeHead", 1, take_head),
         JS_CFUNC_DEF("firstReadable", 2, first_readable),
     };
     HOST_ADD(functions);

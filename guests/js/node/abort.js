@@ -3,14 +3,11 @@ import {setTimeout} from './timers.js';
 
 const named = (name, message) => Object.assign(new Error(message), {name});
 let raise;
-// The milliseconds until a signal is sure to abort, or Infinity.
-export let timeLeft;
 
 export class AbortSignal {
     aborted = false;
     reason = undefined;
     #listeners = new Set();
-    #timers = [];
 
     addEventListener(type, listener) {
         if (type === 'abort')
@@ -29,7 +26,7 @@ export class AbortSignal {
     static timeout(delay) {
         const signal = new AbortSignal();
         const expire = () => raise(signal, named('TimeoutError', 'The operation timed out'));
-        signal.#timers.push(setTimeout(expire, delay).unref());
+        setTimeout(expire, delay).unref();
         return signal;
     }
 
@@ -42,7 +39,6 @@ export class AbortSignal {
     static any(signals) {
         const signal = new AbortSignal();
         for (const source of signals) {
-            signal.#timers.push(...source.#timers);
             source.addEventListener('abort', () => raise(signal, source.reason));
             if (source.aborted)
                 raise(signal, source.reason);
@@ -51,7 +47,6 @@ export class AbortSignal {
     }
 
     static {
-        timeLeft = signal => Math.min(...signal.#timers.map(timer => timer.timeLeft()));
         raise = (signal, reason) => {
             if (signal.aborted)
                 return;

@@ -13,7 +13,7 @@ export function defineHidden(object, values) {
         Object.defineProperty(object, name, {value, writable: true, configurable: true});
 }
 
-const {blockAside, nextTick, readers, runEventLoop, ...timerFunctions} = timers;
+const {nextTick, readers, runEventLoop, ...timerFunctions} = timers;
 export {timerFunctions};
 
 defineHidden(globalThis, {

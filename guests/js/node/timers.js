@@ -1,5 +1,5 @@
 // Timers, and the event loop. Files are read and written at once, so it waits only for timers and
-// for the bodies of responses.
+// for responses.
 import {wrongType} from './errors.js';
 
 const queue = []; // The next to fire comes last.
@@ -8,9 +8,6 @@ let lastId = 0;
 // By descriptor: {callback, isAwaited}. Only one that is awaited keeps the loop running.
 export const readers = new Map();
 const awaitsReader = () => [...readers.values()].some(reader => reader.isAwaited);
-// How far the loop's clock is behind, because it stood still for blockAside.
-let lag = 0;
-const now = () => host.now() - lag;
 
 class Timeout {
     #id = ++lastId;
@@ -25,8 +22,6 @@ class Timeout {
 
     schedule() {
         this.due = loopTime() + this.delay;
-        // By the real clock: nothing is gained by sleeping through the lag again.
-        this.earliest = this.due + lag;
         let low = 0;
         for (let high = queue.length; low < high;) {
             const middle = (low + high) >> 1;
@@ -54,10 +49,6 @@ class Timeout {
         return this;
     }
 
-    timeLeft() {
-        return this.due - now();
-    }
-
     hasRef() {
         return this.#isReferenced;
     }
@@ -70,7 +61,7 @@ class Timeout {
 // Timers set in one turn share a start, so they fire in the order of their delays however slowly
 // that turn runs.
 let turnStart = null;
-const loopTime = () => turnStart ??= now();
+const loopTime = () => turnStart ??= host.now();
 
 const delayOf = delay => delay >= 1 && delay < 2 ** 31 ? Number(delay) : 1;
 
@@ -96,25 +87,13 @@ export function nextTick(callback, ...args) {
     ticks.push(() => callback(...args));
 }
 
-// Runs a call that blocks, and settles among the timers as if it had run beside them. So requests
-// that start together do not use up each other's time limits.
-export function blockAside(call) {
-    const start = host.now(), result = call(), duration = host.now() - start;
-    lag += duration;
-    turnStart = null;
-    return new Promise(resolve => new Timeout(resolve, duration, [result]).earliest = 0);
-}
-
 // Returns whether a descriptor was read before the timer, if there is one, was due.
 function readUntil(timer) {
-    // A body that is awaited gets all the time that its signal has left by the loop's clock.
-    const wait =
-        timer?.earliest && awaitsReader() ? timer.timeLeft() : timer?.earliest - host.now();
-    const fd = host.firstReadable(Int32Array.from(readers.keys()),
-                                  timer ? Math.max(0, Math.ceil(wait)) : -1);
+    const wait = timer ? Math.max(0, Math.ceil(timer.due - host.now())) : -1;
+    const fd = host.firstReadable(Int32Array.from(readers.keys()), wait);
     turnStart = null;
     readers.get(fd)?.callback();
-    return !timer || (fd >= 0 && timer.timeLeft() > 0);
+    return !timer || (fd >= 0 && timer.due > host.now());
 }
 
 // Returns when nothing is left to wait for. If a callback throws, it may be called again.
@@ -131,10 +110,9 @@ export function runEventLoop(afterTurn) {
         if (readers.size && readUntil(queue.at(-1)))
             continue;
         const timer = queue.pop();
-        const wait = timer.earliest - host.now();
+        const wait = timer.due - host.now();
         if (wait > 0)
             host.sleep(wait);
-        lag = Math.max(0, Math.min(lag, host.now() - timer.due));
         turnStart = null;
         if (timer.repeats)
             timer.schedule();

@@ -3,7 +3,7 @@ import reasons from 'statuses/codes.json';
 
 import {Buffer} from '../node/buffer.js';
 import {codedError} from '../node/errors.js';
-import {blockAside, readers} from '../node/timers.js';
+import {readers} from '../node/timers.js';
 
 import {Headers} from './headers.js';
 
@@ -126,20 +126,75 @@ function headersIn(lines) {
 const codeOf = (errno, reason) =>
     reason.startsWith('cannot look up') ? 'ENOTFOUND' : CODES[errno] ?? 'EIO';
 
-// `timeout` is in milliseconds, and may be infinite.
-export async function exchange({method, url, headers, body, follows, decodes, timeout}) {
+// Of sendRequest or takeHead.
+function checked([error, bytes, status, fd]) {
+    const text = Buffer.from(bytes);
+    if (error)
+        throw codedError(codeOf(error, text.toString()), text.toString());
+    return {text, status, fd};
+}
+
+// So many requests wait for their heads at once, where each MiB of a body counts as one. That keeps
+// them within the gate's limits.
+const MAX_LOAD = 128;
+const queued = [];
+let load = 0;
+
+async function inTurn(size, send) {
+    const weight = Math.min(1 + (size >> 20), MAX_LOAD);
+    const admit = () => {
+        while (queued.length && load + queued[0].weight <= MAX_LOAD) {
+            load += queued[0].weight;
+            queued.shift().resolve();
+        }
+    };
+    await new Promise(resolve => {
+        queued.push({weight, resolve});
+        admit();
+    });
+    try {
+        return await send();
+    } finally {
+        load -= weight;
+        admit();
+    }
+}
+
+async function headOn(fd, signal) {
+    let wake;
+    try {
+        await new Promise(resolve => {
+            wake = () => {
+                readers.delete(fd);
+                resolve();
+            };
+            readers.set(fd, {isAwaited: true, callback: wake});
+            signal?.addEventListener('abort', wake);
+        });
+        signal?.removeEventListener('abort', wake);
+        signal?.throwIfAborted();
+        return checked(host.takeHead(fd));
+    } catch (error) {
+        host.close(fd);
+        throw error;
+    }
+}
+
+// `timeout` is in milliseconds. `signal` ends only the wait for the head.
+export async function exchange(
+    {method, url, headers, body, follows, decodes, timeout = Infinity, signal}) {
     const lines = [...headers].map(([name, value]) => `${name}: ${value}\n`).join('');
     const flags = (follows ? FOLLOW : 0) | (decodes ? DECODE : 0);
     const limit = timeout < MAX_TIMEOUT ? Math.max(1, Math.ceil(timeout)) : 0;
-    const [error, text, status, download] = await blockAside(() => {
-        const deadline = host.now() + timeout;
-        const [error, text, status, fd] =
-            host.http(method, url, Buffer.from(`${lines}\0`, 'latin1'), body ?? new Uint8Array(),
-                      flags, limit);
-        return [error, Buffer.from(text), status, error ? null : new Download(fd, deadline)];
+    let deadline;
+    body ??= new Uint8Array();
+    const {text, status, fd} = await inTurn(body.length, () => {
+        signal?.throwIfAborted();
+        deadline = host.now() + timeout;
+        const sent =
+            host.sendRequest(method, url, Buffer.from(`${lines}\0`, 'latin1'), body, flags, limit);
+        return headOn(checked(sent).fd, signal);
     });
-    if (error)
-        throw codedError(codeOf(error, text.toString()), text.toString());
     const [finalUrl, ...received] = text.toString('latin1').split('\n').slice(0, -1);
     return {
         url: finalUrl,
@@ -147,6 +202,6 @@ export async function exchange({method, url, headers, body, follows, decodes, ti
         statusText: reasons[status] ?? '',
         lines: received,
         headers: headersIn(received),
-        download,
+        download: new Download(fd, deadline),
     };
 }

@@ -1,8 +1,7 @@
 // The Fetch standard's fetch, Request and Response, as Node has them.
 import {URL} from 'whatwg-url';
 
-import {AbortSignal, timeLeft} from '../node/abort.js';
-import {setImmediate, setTimeout} from '../node/timers.js';
+import {AbortSignal} from '../node/abort.js';
 
 import {Body, hasBody, setSource, shareBody, takeSource} from './body.js';
 import {exchange, readAll} from './exchange.js';
@@ -77,12 +76,7 @@ export class Response extends Body {
 // Node leaves the reason to `cause`, but scripts mostly print only the message.
 const failure = cause => new TypeError(`fetch failed: ${cause.message}`, {cause});
 
-const nextTurn = () => new Promise(resolve => setImmediate(resolve));
-
-// Waits for the signal's own timer, if the gate's was the first to run out.
-async function explain(cause, signal) {
-    if (cause.code === 'ETIMEDOUT' && !signal.aborted && timeLeft(signal) < 100)
-        await new Promise(resolve => setTimeout(resolve, 100));
+function explain(cause, signal) {
     signal.throwIfAborted();
     throw failure(cause);
 }
@@ -124,10 +118,8 @@ async function send(request) {
             headers.set(name, value);
     // The gate asks for what it can undo.
     headers.delete('accept-encoding');
-    await nextTurn();
-    signal.throwIfAborted();
-    const follows = request.redirect === 'follow', timeout = timeLeft(signal);
-    const head = await exchange({method, url, headers, body, follows, decodes: true, timeout})
+    const follows = request.redirect === 'follow';
+    const head = await exchange({method, url, headers, body, follows, decodes: true, signal})
                      .catch(cause => explain(cause, signal));
     return responseOf(head, request, url);
 }

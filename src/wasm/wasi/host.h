@@ -29,7 +29,7 @@
 // clang-format on
 
 /* Hutch's own, which guests/include/hutch_guest.h describes. */
-#define HUTCH_FUNCTIONS(X) X(replace_file, "iiiii") X(http, "ii")
+#define HUTCH_FUNCTIONS(X) X(replace_file, "iiiii") X(http, "ii") X(http_wait, "i")
 
 #define HOST_FUNCTION(name)                                                                        \
     int wasi_##name(__attribute__((unused)) struct wasi *wasi,                                     \
