@@ -14,6 +14,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
@@ -131,6 +132,7 @@ class Network:
         self.folder = folder
         self.names, self.queries, self.sockets = {}, [], []
         self.addresses = (f"{SITES}.{last}" for last in itertools.count(10))
+        self.name_server_delay = 0
         self.lock = threading.Lock()
         folder.mkdir()
         (folder / "resolv.conf").write_text(f"nameserver {NAME_SERVER}\n")
@@ -197,6 +199,7 @@ class Network:
         return bound
 
     def answer_query(self, query):
+        time.sleep(self.name_server_delay)
         labels, at = [], 12
         while size := query[at]:
             labels.append(query[at + 1 : at + 1 + size].decode().lower())
@@ -297,7 +300,7 @@ class Network:
 
         return self.https(host, respond)
 
-    def proxy(self, credentials, hidden):
+    def proxy(self, credentials, hidden, scheme="http"):
         """A company's proxy, at its `url`. It alone knows `hidden`, a map of names."""
         expected = "Basic " + base64.b64encode(credentials.encode()).decode()
 
@@ -311,6 +314,6 @@ class Network:
                 request.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 return join(request.connection, server)
 
-        site = self.http("proxy.test", respond, 3128)
-        site.url = f"http://{credentials}@proxy.test:3128"
+        site = getattr(self, scheme)("proxy.test", respond, 3128)
+        site.url = f"{scheme}://{credentials}@proxy.test:3128"
         return site

@@ -141,6 +141,74 @@ def test_failures_look_as_they_do_outside(hutch, net):
     assert "cannot look up gone.test" in unknown.notices[0]
 
 
+@pytest.mark.once
+def test_a_failure_that_comes_after_the_connect_has_returned_is_explained(hutch, net):
+    net.address_of("a.test")
+    net.name_server_delay = 0.3
+    result = talk(hutch, "a.test", 7000, "x", *allow("tcp://a.test:7000"))
+    assert result.exit_code == 1
+    assert result.notices == ["cannot connect to tcp://a.test:7000: Connection refused"]
+
+
+@pytest.mark.parametrize("elsewhere", ["--secret=HOST_TOKEN@b.test", "--block-url=b.test/x"])
+def test_a_rule_for_another_host_leaves_a_silent_client_alone(hutch, net, elsewhere):
+    net.tcp("a.test", 7000, lambda client: client.sendall(client.recv(1) or b"you said nothing"))
+    result = talk(hutch, "a.test", 7000, "", elsewhere, *allow("tcp://a.test:7000"))
+    assert result.stdout == "you said nothing"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    "text",
+    [
+        "G",
+        "CONNECT c.test:1 HTTP/1.1\r\n\r\n",
+        "POST /attach HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\nraw",
+    ],
+)
+def test_a_secret_for_another_host_leaves_a_tcp_rule_free(hutch, net, text):
+    net.tcp("a.test", 7000)
+    flags = ["--secret=HOST_TOKEN@b.test", *allow("tcp://a.test:7000")]
+    assert talk(hutch, "a.test", 7000, text, *flags).stdout == text
+
+
+@pytest.mark.once
+def test_a_remedy_is_never_a_rule_that_is_there(hutch, net):
+    net.tcp("a.test", 7000)
+    flags = ["--block-url=b.test/x", *allow("tcp://a.test:7000")]
+    result = talk(hutch, "a.test", 7000, "CONNECT b.test:80 HTTP/1.1\r\n\r\n", *flags)
+    assert ("403" in result.stdout, remedies(result)) == (True, [""])
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("words", "path"),
+    [
+        ("http://a.test/?q=é -H 'A: é' -d é", "/?q=%C3%A9"),
+        ("--globoff 'http://a.test/a|b?c={d}^'", "/a|b?c={d}^"),
+        ("--http2 -H 'Expect: 100-continue' -d a http://a.test/", "/"),
+        ("--http1.0 -X PROPFIND http://a.test/", "/"),
+    ],
+)
+def test_unusual_requests_pass_on_an_http_rule(hutch, net, words, path):
+    site = net.http("a.test")
+    output = hutch.ok(f"{CURL} {words} --next {words}", *allow("http://a.test"))
+    assert output == f"hello from a.test{path}\n" * 2
+    if "é" in words:
+        assert (
+            site.requests[1].headers["A"].encode("latin-1") == site.requests[1].body == "é".encode()
+        )
+
+
+@pytest.mark.once
+def test_a_blocked_url_holds_for_a_target_that_is_not_ascii(hutch, net):
+    site = net.http("a.test")
+    flags = ["--block-url=a.test/é", *allow("http://a.test")]
+    script = f"{CURL} --fail --request-target /{{}} http://a.test/"
+    assert [hutch.sh(script.format(path), *flags).exit_code for path in "éè"] == [22, 0]
+    assert [request.path for request in site.requests] == ["/%C3%A8"]
+
+
 def test_a_reset_is_not_turned_into_an_end(hutch, net):
     def reset(client):
         client.recv(1)
@@ -348,12 +416,56 @@ def test_behind_a_proxy_only_what_is_allowed_reaches_it(hutch, net, scheme):
 
 def test_a_proxy_is_told_the_address_that_was_checked_and_can_be_skipped(hutch, net):
     site = net.https("a.test")
-    proxy = net.proxy("me:pw", {})
+    proxy = net.proxy("OFFICE\\me:p^w|@", {})
     hutch.env["https_proxy"] = proxy.url
     hutch.ok(f"{CURL} https://a.test/", *allow("*.test"))
     hutch.env["NO_PROXY"] = "other.test, .test"
     hutch.ok(f"{CURL} https://a.test/", *allow("*.test"))
     assert [request.path for request in proxy.requests] == [f"{site.address}:443"]
+
+
+@pytest.mark.parametrize("more", [[], ["--secret=HOST_TOKEN@a.test"]], ids=["plain", "inspected"])
+def test_a_proxy_may_be_reached_by_tls(hutch, net, more):
+    net.https("a.test", lambda request: request.body)
+    proxy = net.proxy("me:pw", {"a.test": net.names.pop("a.test")}, "https")
+    hutch.env["all_proxy"] = proxy.url
+    write(hutch.work / "body", os.urandom(3 << 20))
+    script = f"{CURL} -T body https://a.test/ | cmp body && {CURL} http://a.test/"
+    assert hutch.ok(script, *more, *allow("a.test", "http://a.test")) == "proxied http://a.test/\n"
+
+
+@pytest.mark.once
+def test_a_proxy_that_cannot_prove_its_name_is_sent_nothing(hutch, net):
+    proxy = net.proxy("me:pw", {}, "https")
+    net.names["other.test"] = proxy.address
+    hutch.env["https_proxy"] = proxy.url.replace("proxy.test", "other.test")
+    result = hutch.sh(f"{CURL} https://a.test/", *allow("a.test"))
+    assert result.notices == ["cannot reach the host's proxy: hostname mismatch"]
+    assert (proxy.connections, proxy.requests) == (1, [])
+
+
+@pytest.mark.parametrize("answer", [b"HTTP/1.0 200 OK\n\n", b"HTTP/1.1 200\r\nVia: a\r\n\r\n"])
+def test_a_greeting_may_come_with_a_proxys_answer(hutch, net, answer):
+    def tunnel(client):
+        assert client.recv(4096).startswith(b"CONNECT a.test:22 HTTP/1.1\r\n")
+        client.sendall(answer + b"hello")
+
+    net.tcp("proxy.test", 3128, tunnel)
+    hutch.env["all_proxy"] = "proxy.test:3128"
+    assert talk(hutch, "a.test", 22, "", *allow("tcp://a.test:22")).stdout == "hello"
+
+
+def test_a_socks_proxy_is_given_the_name(hutch, net):
+    def socks(client):
+        client.recv(4096)
+        client.sendall(b"\5\0")
+        assert client.recv(4096) == b"\5\1\0\3\6a.test\0\x16"
+        client.sendall(b"\5\0\0\1" + bytes(6))
+        client.sendall(client.recv(4096).upper())
+
+    net.tcp("proxy.test", 1080, socks)
+    hutch.env["all_proxy"] = "socks5h://proxy.test"
+    assert talk(hutch, "a.test", 22, "hello", *allow("tcp://a.test:22")).stdout == "HELLO"
 
 
 def test_a_proxys_refusal_is_explained_without_its_password(hutch, net):

@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import threading
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 import pytest
 from harness import write
@@ -60,7 +60,9 @@ def test_a_client_sends_it_with_no_set_up_and_its_echo_is_masked(hutch, net, cli
 @pytest.mark.once
 def test_a_go_program_sends_it_with_no_set_up(hutch, net):
     site, source = net.https("a.test"), write(hutch.work / "main.go", GO_CLIENT)
-    subprocess.run(["go", "build", "-o", hutch.work / "client", source], check=True)
+    # With an empty cache Go compiles its library too, which is quicker unoptimised and without C.
+    build = ["go", "build", "-gcflags=all=-N -l", "-o", hutch.work / "client", source]
+    subprocess.run(build, check=True, env=os.environ | {"CGO_ENABLED": "0"})
     assert (hutch.ok("./client", *SECRET), keys_seen(site)) == ("hello from a.test/\n", [KEY])
 
 
@@ -149,7 +151,10 @@ def test_a_program_that_pins_its_authority_is_told_why_it_fails(hutch, net):
 SPELLINGS = [
     KEY,
     quote(KEY, safe=""),
+    quote(KEY),
+    quote(KEY, safe="").lower(),
     KEY.replace("/", "\\/"),
+    KEY.replace("+", "\\u002B").replace("=", "\\u003d"),
     *(base64.b64encode(f"{'x' * before}{KEY}".encode()).decode() for before in range(3)),
 ]
 
@@ -171,6 +176,50 @@ def test_an_echo_is_masked_however_it_is_spelt_or_cut(hutch, net, framing):
     head, got = hutch.ok(f"{CURL} --include https://a.test/", *SECRET).split("\r\n\r\n")
     assert (head.startswith(f"HTTP/1.1 200 {STARS}\r\n"), len(got)) == (True, len(body))
     assert all(line.count("*") >= len(KEY) for line in got.split("\n"))
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("value", "spell"),
+    [
+        ("dummy key é/1", quote_plus),
+        ('"dummy\\key%25"', json.dumps),
+        ('"dummy\\key%25"', quote),
+        ("dummy%25key\\\\1", str),
+        ("dummy-k~~~ey???", lambda key: base64.urlsafe_b64encode(key.encode()).decode()),
+        ("dummy-k~~~ey???", lambda key: quote(base64.b64encode(key.encode()), safe="")),
+    ],
+)
+def test_a_secret_with_punctuation_is_masked_whole(hutch, net, value, spell):
+    hutch.env["KEY"] = value
+    net.https("a.test", lambda _: f"<{spell(value)}>")
+    assert set(hutch.ok(CLIENTS["curl"], *SECRET)) - {'"'} == set("<*>")
+
+
+def test_a_secret_that_holds_another_is_masked_whole(hutch, net):
+    hutch.env["LONGER"] = longer = f"id:{KEY}:more"
+
+    def drip(request):
+        request.wfile.write(
+            f"HTTP/1.1 200 {longer}\r\nContent-Length: {len(longer)}\r\n\r\n".encode()
+        )
+        for byte in longer.encode():
+            request.wfile.write(b"%c" % byte)
+
+    net.https("a.test", drip)
+    output = hutch.ok(f"{CURL} --include https://a.test/", *SECRET, "--secret", "LONGER@a.test")
+    assert output.count("*") == 2 * len(longer), output
+
+
+@pytest.mark.parametrize("head", ["A: " + "b" * 200_000, "Content-Length: many"], ids=len)
+@pytest.mark.once
+def test_a_response_that_cannot_be_masked_is_explained(hutch, net, head):
+    def respond(request):
+        request.wfile.write(f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n{KEY}".encode())
+
+    net.https("a.test", respond)
+    result = hutch.sh(CLIENTS["curl"], *SECRET)
+    assert (result.stdout, "could not be masked" in result.notices[0]) == ("", True)
 
 
 def test_no_compressed_body_gets_past_the_mask(hutch, net):

@@ -191,9 +191,10 @@ def test_a_certificate_must_be_trusted(hutch, net):
 
 
 @pytest.mark.once
-def test_requests_go_through_the_hosts_proxy(hutch, net):
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_requests_go_through_the_hosts_proxy(hutch, net, scheme):
     net.https("a.test")
-    proxy = net.proxy("me:secret", {"a.test": net.names.pop("a.test")})
+    proxy = net.proxy("me:secret", {"a.test": net.names.pop("a.test")}, scheme)
     hutch.env["https_proxy"] = proxy.url
     assert has_failed(web_fetch(hutch, "https://b.test/", *ALLOW_A)) and not proxy.connections
     assert web_fetch(hutch, "https://a.test/", *ALLOW_A)["content"] == "hello from a.test/\n"
@@ -293,12 +294,24 @@ def test_fetch_does_what_node_does(hutch, net, name):
 
 
 @pytest.mark.once
-def test_requests_that_start_together_keep_their_own_time_limits(hutch, net):
-    net.https("a.test", lambda request: time.sleep(0.3) or request.path)
+def test_requests_run_side_by_side_and_many_take_turns(hutch, net):
+    all_are_here = threading.Barrier(8, timeout=60)
+    net.http("a.test", lambda request: "1" if request.path == "/any" else str(all_are_here.wait()))
     code = """
-        const get = i => fetch(`https://a.test/${i}`, {signal: AbortSignal.timeout(2000)});
-        (await Promise.all([...'01234567'].map(async i => (await get(i)).text()))).join('')"""
-    assert hutch.tool("jsexec", ALLOW_A, code=code)["content"] == "/0/1/2/3/4/5/6/7\n"
+        const get = path => fetch(`http://a.test/${path}`).then(response => response.text());
+        const all = (count, path) => Promise.all(Array(count).fill(path).map(get));
+        `${(await all(8, 'meet')).sort()} ${(await all(300, 'any')).join('').length}`"""
+    assert hutch.tool("jsexec", ALLOW_PLAIN, code=code)["content"] == "0,1,2,3,4,5,6,7 300\n"
+
+
+@pytest.mark.once
+def test_a_timer_aborts_a_request_that_waits_for_its_head(hutch, net):
+    net.tcp("a.test", 80, lambda connection: connection.makefile("rb").read())
+    code = """
+        const controller = new AbortController();
+        setTimeout(() => controller.abort(), 50);
+        await fetch('http://a.test/', {signal: controller.signal}).catch(error => error.name)"""
+    assert hutch.tool("jsexec", ALLOW_PLAIN, code=code)["content"] == "AbortError\n"
 
 
 LIKE_CURL = {
@@ -318,7 +331,7 @@ LIKE_CURL = {
     "headers": r"""
         curl -s -H 'X-A: é' -H 'x-a:2' -H 'X-B;' -H 'Content-Type:' -d a -e from -b a=1 $u
         curl -s -u 'me:pä:ss' -H 'content-type: text/x' -d a --url $u; curl -s --oauth2-bearer t $u
-        curl -s -r 0-9 $u/see-other $u; curl -sL -d a $u/see-other; curl -sL -d a $u/elsewhere""",
+        curl -s -H Accept: $u; curl -s -r 0-9 $u/see-other $u; curl -sL -d a $u/see-other; curl -sL -d a $u/elsewhere""",
     "failures": r"""
         for words in "-f $u/missing" "--fail-with-body $u/missing" "-L -o /dev/null $u/loop" \
             $u:444 https://unknown.test "-o none/x $u" "--no-such-option $u" "-T none $u" \

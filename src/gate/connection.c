@@ -23,7 +23,7 @@ struct connection {
     struct host site; /* That the server is asked for by TLS, or else the one that was dialled. */
 };
 
-enum speaker { NOBODY, GUEST, SERVER };
+enum speaker { NOBODY, GUEST, SERVER, GUEST_WHO_IS_DONE };
 
 void connection_answer(const struct gate_request *request, int error) {
     struct gate_outcome outcome = {request->ticket, (uint64_t)error};
@@ -43,7 +43,9 @@ static enum speaker hear_more(struct relay *relay) {
         return events[1].revents ? SERVER : NOBODY;
     ssize_t got = recv(relay->guest.socket, opening->data + opening->length, OPENING_READ, 0);
     opening->length += got > 0 ? (size_t)got : 0;
-    return got > 0 ? GUEST : NOBODY;
+    if (got < 0)
+        return NOBODY;
+    return got ? GUEST : GUEST_WHO_IS_DONE;
 }
 
 static bool allows(const struct connection *connection, enum protocol protocol) {
@@ -64,9 +66,13 @@ static bool refuse(struct connection *connection, enum protocol spoken, const ch
     return false;
 }
 
+static bool takes_anything(const struct connection *connection) {
+    return allows(connection, PROTOCOL_OTHER) && !connection->server.proxy_headers &&
+           !rules_inspect(&connection->route.target);
+}
+
 static bool admit_other(struct connection *connection) {
-    return (allows(connection, PROTOCOL_OTHER) && !connection->server.proxy_headers &&
-            !rules_inspect(&connection->route.target)) ||
+    return takes_anything(connection) ||
            refuse(connection, PROTOCOL_OTHER,
                   "it speaks neither HTTP nor TLS, as the rules demand here");
 }
@@ -118,7 +124,9 @@ static bool admit(struct connection *connection) {
     static const char access_denied[] = {0x15, 3, 3, 0, 2, 2, 49}; /* A fatal TLS alert. */
     struct relay *relay = &connection->relay;
     enum speaker speaker = hear_more(relay);
-    if (speaker == NOBODY || (speaker == SERVER && has_given_up(relay->server.socket))) {
+    if (speaker != NOBODY && speaker != GUEST && takes_anything(connection))
+        return true;
+    if (speaker != GUEST && (speaker != SERVER || has_given_up(relay->server.socket))) {
         link_say_farewell(&relay->guest, "", 0);
         return false;
     }
@@ -131,7 +139,9 @@ static bool admit(struct connection *connection) {
                               sizeof access_denied);
         return admitted;
     }
-    if (!plain_http_could_begin(relay->opening.data, relay->opening.length))
+    /* A Host header could name a site that has a blocked URL, but gets no other host's secret. */
+    if ((takes_anything(connection) && !rules_block_urls()) ||
+        !plain_http_could_begin(relay->opening.data, relay->opening.length))
         return admit_other(connection);
     if (!allows(connection, PROTOCOL_HTTP))
         return refuse(connection, PROTOCOL_HTTP, "it speaks plain HTTP, where only TLS is allowed");
@@ -141,9 +151,7 @@ static bool admit(struct connection *connection) {
 static void carry(struct connection *connection, struct arena *arena) {
     struct relay *relay = &connection->relay;
     const struct route *route = &connection->route;
-    bool is_free = allows(connection, PROTOCOL_OTHER) && !rules_inspect_any() &&
-                   !connection->server.proxy_headers;
-    if (is_free || admit(connection)) {
+    if ((takes_anything(connection) && !rules_inspect_any()) || admit(connection)) {
         if (!relay->http)
             ledger_mark_judged(connection->passage);
         relay_run(relay);
@@ -165,13 +173,15 @@ void connection_serve(struct passage *passage, const struct gate_request *reques
             ledger_deny(passage, denial.operation, denial.target, denial.reason, denial.remedy);
         return;
     }
+    uint64_t start = clock_now();
     int error = route_find(passage, &arena, &request->target, NULL, &connection.route);
     bool is_udp = request->target.protocols == PROTOCOL_UDP;
     if (!error && !is_udp)
         error = dial(passage, &arena, &connection.route, guest, &connection.server);
     SCOPED(drop_fd) int server = connection.server.socket;
-    /* The guest was told that it is connected, and sees only a reset. */
-    if (error && error != ECONNABORTED && !request->ticket && !*passage->problem)
+    /* Unless init still waits, the guest was told that it is connected, and sees only a reset. */
+    bool is_awaited = request->ticket && clock_now() - start < GATE_OUTCOME_WAIT / 2;
+    if (error && error != ECONNABORTED && !is_awaited && !*passage->problem)
         ledger_fail(passage, error, "cannot connect to %s: %s",
                     target_format(&arena, &request->target), strerror(error));
     connection_answer(request, error);

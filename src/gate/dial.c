@@ -10,6 +10,8 @@
 #include "gate/libcurl.h"
 #include "gate/resolve.h"
 #include "gate/spelling.h"
+#include "gate/tls_proxy.h"
+#include "gate/tunnel.h"
 #include "policy/upstream.h"
 
 /* As in RFC 8305, the next address is tried while a slow one is still waited for. */
@@ -93,13 +95,22 @@ static const char *credentials_header(struct arena *arena, const char *user) {
     return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", spelling_base64(arena, plain));
 }
 
+static bool has_scheme(const char *proxy, const char *scheme) {
+    return strncasecmp(proxy, scheme, strlen(scheme)) == 0;
+}
+
 static int dial_http_proxy(struct passage *passage, struct arena *arena, const char *proxy,
                            int guest, struct server *out) {
     struct url url;
+    const char *rest = strstr(proxy, "://") ? strstr(proxy, "://") + strlen("://") : proxy;
+    /* People leave a password unescaped, which no URL parser takes. */
+    const char *at_sign = strrchr(rest, '@');
+    bool has_tls = has_scheme(proxy, "https://");
     const char *problem = url_parse(
-        arena, strstr(proxy, "://") ? proxy : arena_format(arena, "http://%s", proxy), &url);
+        arena, arena_format(arena, "http%s://%s", has_tls ? "s" : "", at_sign ? at_sign + 1 : rest),
+        &url);
     if (problem)
-        return ledger_fail(passage, EINVAL, "the host's http_proxy is not valid: %s", problem);
+        return ledger_fail(passage, EINVAL, "the host's proxy variable is not valid: %s", problem);
     address_list addresses = {0};
     if (*url.target.host.name)
         problem = resolve_name(arena, &url.target.host, &addresses);
@@ -108,18 +119,38 @@ static int dial_http_proxy(struct passage *passage, struct arena *arena, const c
     int error = problem || arena->failed
                     ? EHOSTUNREACH
                     : dial_any(&addresses, url.target.port, guest, &out->socket);
-    out->proxy_headers = url.user ? credentials_header(arena, url.user) : "";
+    if (!error && has_tls) {
+        problem = tls_proxy_wrap(&out->socket, &url.target.host);
+        error = problem ? EPROTO : 0;
+    }
+    out->proxy_headers =
+        at_sign ? credentials_header(arena, arena_slice(arena, rest, (size_t)(at_sign - rest)))
+                : "";
     return error ? ledger_fail(passage, error, "cannot reach the host's proxy: %s",
                                problem ? problem : strerror(error))
                  : 0;
+}
+
+static int make_tunnel(struct passage *passage, struct arena *arena, const struct route *route,
+                       struct server *proxy) {
+    struct host host = route->addresses.count ? (struct host){.address = *route->addresses.at}
+                                              : route->target.host;
+    const char *place = arena_format(arena, "%s:%u", host_format(arena, &host), route->target.port);
+    unsigned status = tunnel_open(proxy->socket, place, proxy->proxy_headers);
+    proxy->proxy_headers = NULL;
+    if (!status)
+        return ledger_fail(passage, ECONNREFUSED, "the host's proxy gave no answer for %s", place);
+    return status / 100 == 2 ? 0
+                             : ledger_fail(passage, ECONNREFUSED,
+                                           "the host's proxy answered %u for %s", status, place);
 }
 
 static void drop_handle(CURL **handle) {
     curl.easy_cleanup(*handle);
 }
 
-static int dial_tunnel(struct passage *passage, struct arena *arena, const struct route *route,
-                       int *out) {
+static int dial_socks(struct passage *passage, struct arena *arena, const struct route *route,
+                      int *out) {
     int error = libcurl_load(passage);
     if (error)
         return error;
@@ -129,17 +160,11 @@ static int dial_tunnel(struct passage *passage, struct arena *arena, const struc
         arena_format(arena, "%s:%u", host_format(arena, &route->target.host), route->target.port);
     if (!handle || !libcurl_follow_route(handle, route, &pins) ||
         curl.easy_setopt(handle, CURLOPT_URL, arena_format(arena, "http://%s", place)) ||
-        curl.easy_setopt(handle, CURLOPT_HTTPPROXYTUNNEL, 1L) ||
         curl.easy_setopt(handle, CURLOPT_CONNECT_ONLY, 1L))
         return ledger_fail(passage, ENOMEM, "cannot prepare a tunnel through the host's proxy");
     CURLcode code = curl.easy_perform(handle);
-    long status = 0;
     curl_socket_t socket = -1;
-    curl.easy_getinfo(handle, CURLINFO_HTTP_CONNECTCODE, &status);
     curl.easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &socket);
-    if (code && status)
-        return ledger_fail(passage, ECONNREFUSED, "the host's proxy answered %ld for %s", status,
-                           place);
     /* libcurl's longer message may quote the proxy's URL, with its password. */
     if (code)
         return ledger_fail(passage, libcurl_errno(handle, code),
@@ -154,16 +179,12 @@ int dial(struct passage *passage, struct arena *arena, struct route *route, int 
     const char *proxy = route->proxy;
     if (!proxy)
         return dial_any(&route->addresses, route->target.port, guest, &out->socket);
-    if (strncasecmp(proxy, "https://", strlen("https://")) == 0)
-        return ledger_fail(passage, EPROTONOSUPPORT,
-                           "native programs cannot use a proxy that is itself reached by TLS; give "
-                           "the host's proxy as http:// or socks5h://");
-    bool speaks_http =
-        !strstr(proxy, "://") || strncasecmp(proxy, "http://", strlen("http://")) == 0;
+    if (strstr(proxy, "://") && !has_scheme(proxy, "http://") && !has_scheme(proxy, "https://"))
+        return dial_socks(passage, arena, route, &out->socket);
+    int error = dial_http_proxy(passage, arena, proxy, guest, out);
     /* Only in a tunnel can a proxy be told the very address that was checked. */
     bool has_checked_name = *route->target.host.name && route->addresses.count;
-    if (speaks_http && !has_checked_name &&
-        upstream_likely_protocol(&route->target) == PROTOCOL_HTTP)
-        return dial_http_proxy(passage, arena, proxy, guest, out);
-    return dial_tunnel(passage, arena, route, &out->socket);
+    if (error || (!has_checked_name && upstream_likely_protocol(&route->target) == PROTOCOL_HTTP))
+        return error;
+    return make_tunnel(passage, arena, route, out);
 }

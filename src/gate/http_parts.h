@@ -33,6 +33,7 @@ struct plain_http {
     struct http_side requests, responses;
     struct exchange *oldest, *newest;
     size_t exchange_count;
+    bool in_target; /* Of a request. */
     bool wants_websocket, is_websocket, has_refused;
     bool masks; /* The host has a secret. */
     struct masker body;
@@ -48,6 +49,7 @@ bool http_begin_exchange(struct plain_http *http, const char *url);
 void http_end_exchange(struct plain_http *http);
 /* Returns how many headers have that name, and leaves the last one's value. */
 size_t http_find_header(struct reader headers, const char *wanted, const char **value);
+size_t http_count_ascii(const char *data, size_t size);
 void http_put(struct http_side *side, const char *text);
 /* A piece of a body, in the framing that its head promised. */
 void http_put_body(struct http_side *side, const char *data, size_t size, bool is_last);

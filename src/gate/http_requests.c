@@ -1,4 +1,5 @@
 /* Judges each request, and writes it out anew with its secrets filled in. */
+#include <stdio.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -10,11 +11,11 @@ enum { MAX_PIPELINED = 1024 };
 
 static int refuse(struct plain_http *http, const char *reason) {
     SCRATCH_ARENA(arena);
-    struct target any_tcp = http->recipient.route->target;
-    any_tcp.protocols = PROTOCOL_OTHER;
-    ledger_deny(
-        http->passage, "request", target_format(&arena, &http->recipient.route->target), reason,
-        rules_inspect(&http->recipient.route->target) ? "" : network_remedy(&arena, &any_tcp));
+    const struct target *dialled = &http->recipient.route->target;
+    struct target any_tcp = {PROTOCOL_OTHER, dialled->host, dialled->port};
+    bool is_curable = !(dialled->protocols & PROTOCOL_OTHER) && !rules_inspect(dialled);
+    ledger_deny(http->passage, "request", target_format(&arena, dialled), reason,
+                is_curable ? network_remedy(&arena, &any_tcp) : "");
     http->has_refused = true;
     return HTTP_STOP;
 }
@@ -22,6 +23,7 @@ static int refuse(struct plain_http *http, const char *reason) {
 static int on_request_begin(llhttp_t *parser) {
     struct plain_http *http = parser->data;
     http->requests.head.length = 0;
+    http->in_target = true;
     if (http->wants_websocket)
         return refuse(http, "it sent more before the server had agreed to a WebSocket");
     return http->exchange_count < MAX_PIPELINED
@@ -38,6 +40,11 @@ static int on_head_text(llhttp_t *parser, const char *text, size_t length) {
 
 static int on_head_text_end(llhttp_t *parser) {
     return on_head_text(parser, "", 1);
+}
+
+static int on_target_end(llhttp_t *parser) {
+    ((struct plain_http *)parser->data)->in_target = false;
+    return on_head_text_end(parser);
 }
 
 static bool is_named(const char *name, const char *wanted) {
@@ -167,7 +174,7 @@ static int on_request_end(llhttp_t *parser) {
 const llhttp_settings_t http_request_callbacks = {
     .on_message_begin = on_request_begin,
     .on_url = on_head_text,
-    .on_url_complete = on_head_text_end,
+    .on_url_complete = on_target_end,
     .on_header_field = on_head_text,
     .on_header_field_complete = on_head_text_end,
     .on_header_value = on_head_text,
@@ -177,6 +184,25 @@ const llhttp_settings_t http_request_callbacks = {
     .on_message_complete = on_request_end,
 };
 
+/* curl leaves a query's UTF-8 as it is, which servers take and the parser does not. */
+static llhttp_errno_t parse_requests(struct plain_http *http, const char *data, size_t size) {
+    llhttp_t *parser = &http->requests.parser;
+    llhttp_errno_t error = HPE_OK;
+    for (size_t taken; size && !error; data += taken, size -= taken) {
+        taken = http->requests.in_body ? size : http_count_ascii(data, size);
+        if (!taken && http->in_target) {
+            char escape[sizeof "%FF"];
+            snprintf(escape, sizeof escape, "%%%02X", (unsigned char)*data);
+            error = llhttp_execute(parser, escape, strlen(escape));
+            taken = 1;
+        } else {
+            taken += !taken;
+            error = llhttp_execute(parser, data, taken);
+        }
+    }
+    return error;
+}
+
 bool plain_http_check_requests(struct plain_http *http, const char *data, size_t size,
                                struct buffer *for_server) {
     http->requests.out = for_server;
@@ -184,7 +210,7 @@ bool plain_http_check_requests(struct plain_http *http, const char *data, size_t
         buffer_put(for_server, data, size);
         return true;
     }
-    if (!size || llhttp_execute(&http->requests.parser, data, size) == HPE_OK)
+    if (parse_requests(http, data, size) == HPE_OK)
         return true;
     SCRATCH_ARENA(arena);
     if (!http->has_refused)

@@ -1,8 +1,10 @@
 /* Follows responses, to know where each ends. They pass unchanged, but for a host that has a
  * secret: those are written out anew and masked. */
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "gate/http_parts.h"
 #include "gate/ledger.h"
 
@@ -62,11 +64,14 @@ static int on_head_text_end(llhttp_t *parser) {
     return 0;
 }
 
+bool http_has_body(const char *method, unsigned status) {
+    return !text_equal(method, "HEAD") && status >= 200 && status != HTTP_STATUS_NO_CONTENT &&
+           status != HTTP_STATUS_NOT_MODIFIED;
+}
+
 static bool has_body(const struct plain_http *http) {
-    const llhttp_t *parser = &http->responses.parser;
-    return !(http->oldest && http->oldest->method == HTTP_HEAD) && parser->status_code >= 200 &&
-           parser->status_code != HTTP_STATUS_NO_CONTENT &&
-           parser->status_code != HTTP_STATUS_NOT_MODIFIED;
+    return http_has_body(http->oldest ? llhttp_method_name(http->oldest->method) : "",
+                         http->responses.parser.status_code);
 }
 
 static bool is_coded(struct reader headers, const char *name, const char *plain) {
@@ -126,6 +131,10 @@ static bool mask_responses(struct plain_http *http, const char *data, size_t siz
     llhttp_t *parser = &http->responses.parser;
     if (!http->is_websocket) {
         llhttp_errno_t error = size ? llhttp_execute(parser, data, size) : llhttp_finish(parser);
+        if (size && error && !*http->passage->problem && !http->is_websocket)
+            ledger_fail(http->passage, EPROTO,
+                        "a response is not valid HTTP/1 or has a head of over 128 KiB, so a secret "
+                        "in it could not be masked");
         if (!http->is_websocket)
             return error == HPE_OK;
         size -= (size_t)(llhttp_get_error_pos(parser) - data);

@@ -79,7 +79,8 @@ static const char *shake_hands(const struct link *link) {
     return NULL;
 }
 
-static const char *meet_server(struct link *server, const struct host *site) {
+const char *inspect_meet_server(struct link *server, const struct host *site) {
+    inspect_prepare();
     SSL *tls = server->tls = SSL_new(for_servers);
     if (!tls || !SSL_set_fd(tls, server->socket) ||
         !(*site->name ? SSL_set1_host(tls, site->name) && SSL_set_tlsext_host_name(tls, site->name)
@@ -107,9 +108,8 @@ static const char *meet_guest(struct link *guest, const struct buffer *hello,
 
 bool inspect_begin(struct passage *passage, struct relay *relay, const struct host *site) {
     SCRATCH_ARENA(arena);
-    inspect_prepare();
     relay_send_at_once(relay);
-    const char *problem = meet_server(&relay->server, site);
+    const char *problem = inspect_meet_server(&relay->server, site);
     if (problem)
         return !ledger_fail(passage, EPROTO, "TLS with %s failed, so it was sent nothing: %s",
                             host_format(&arena, site), problem);

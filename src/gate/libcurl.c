@@ -24,16 +24,16 @@ int libcurl_load(struct passage *passage) {
     pthread_once(&once, load);
     return is_loaded ? 0
                      : ledger_fail(passage, ENOSYS,
-                                   "cannot load libcurl.so.4, which proxies and Wasm's HTTP need; "
+                                   "cannot load libcurl.so.4, which SOCKS and Wasm's HTTP need; "
                                    "install libcurl 7.75 or later");
 }
 
-static bool set_trust(CURL *handle) {
+static bool set_trust(CURL *handle, CURLoption folder_option, CURLoption file_option) {
     const char *file = upstream_trust_file(environ), *folder = getenv(UPSTREAM_TRUST_DIR);
     /* A folder is searched by hash, while a bundle is parsed whole. */
     bool has_folder = folder || curl.version_info(CURLVERSION_NOW)->capath;
-    return (!folder || !curl.easy_setopt(handle, CURLOPT_CAPATH, folder)) &&
-           (!(file || has_folder) || !curl.easy_setopt(handle, CURLOPT_CAINFO, file));
+    return (!folder || !curl.easy_setopt(handle, folder_option, folder)) &&
+           (!(file || has_folder) || !curl.easy_setopt(handle, file_option, file));
 }
 
 static const char *address_in_url(struct arena *arena, const struct address *address) {
@@ -60,7 +60,9 @@ bool libcurl_follow_route(CURL *handle, const struct route *route, struct curl_s
            !curl.easy_setopt(handle, CURLOPT_NOPROXY, "") &&
            !curl.easy_setopt(handle, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
            !curl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS) &&
-           !curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) && set_trust(handle);
+           !curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) &&
+           set_trust(handle, CURLOPT_CAPATH, CURLOPT_CAINFO) &&
+           set_trust(handle, CURLOPT_PROXY_CAPATH, CURLOPT_PROXY_CAINFO);
 }
 
 int libcurl_errno(CURL *handle, CURLcode code) {

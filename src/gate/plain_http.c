@@ -1,5 +1,6 @@
 #include "gate/plain_http.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -39,6 +40,13 @@ size_t http_find_header(struct reader headers, const char *wanted, const char **
             *value = text;
         }
     }
+    return count;
+}
+
+size_t http_count_ascii(const char *data, size_t size) {
+    size_t count = 0;
+    while (count < size && isascii(data[count]))
+        count++;
     return count;
 }
 
@@ -99,6 +107,9 @@ bool plain_http_could_begin(const char *data, size_t size) {
     static const llhttp_settings_t no_callbacks = {0};
     llhttp_t parser;
     llhttp_init(&parser, HTTP_REQUEST, &no_callbacks);
+    /* A target's other bytes are escaped before they are parsed. */
+    size_t ascii = http_count_ascii(data, size);
+    size = memchr(data, ' ', ascii) ? ascii : size;
     const char *line_end = memchr(data, '\n', size);
     return llhttp_execute(&parser, data, line_end ? (size_t)(line_end - data) + 1 : size) ==
                HPE_OK &&

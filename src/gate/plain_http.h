@@ -10,6 +10,8 @@
 
 enum { MAX_HTTP_HEAD = 128 << 10 };
 
+/* Of a response. */
+bool http_has_body(const char *method, unsigned status);
 bool plain_http_could_begin(const char *data, size_t size);
 /* Returns NULL when out of memory. Borrows its arguments. */
 struct plain_http *plain_http_new(struct passage *passage, const struct server *server,

@@ -56,10 +56,19 @@ bool pool_add(struct source *source) {
     return arm(EPOLL_CTL_ADD, source);
 }
 
-void pool_resume(struct source *source) {
+static void keep_one_idle(void) {
     if (idle == 0)
         add_thread();
+}
+
+void pool_resume(struct source *source) {
+    keep_one_idle();
     arm(EPOLL_CTL_MOD, source);
+}
+
+void pool_retire(struct source *source) {
+    keep_one_idle();
+    epoll_ctl(events, EPOLL_CTL_DEL, source->fd, NULL);
 }
 
 int pool_busy_count(void) {

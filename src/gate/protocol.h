@@ -1,6 +1,7 @@
 /* What the gate says to the supervisor, init and Wasm workers. */
 #pragma once
 
+#include "base/clock.h"
 #include "policy/target.h"
 
 enum gate_message {
@@ -29,6 +30,9 @@ struct gate_request {
     uint64_t ticket; /* Zero if init does not wait, and needs to hear only of a failure. */
     struct target target;
 };
+
+/* After this long, init lets the guest go on as if it were connected. */
+#define GATE_OUTCOME_WAIT (250 * MILLISECOND)
 
 struct gate_outcome {
     uint64_t ticket, error;

@@ -126,7 +126,8 @@ static void read_more(struct relay *relay, struct flow *flow) {
         pass_on(relay, flow, chunk, size);
     }
     /* A TLS record is smaller than this. */
-    if (flow->pipe[0] < 0 && size > CHUNK_SIZE / 2 && *flow->total > PIPE_SIZE / 4 && unchecked)
+    if (flow->pipe[0] < 0 && !flow->to->tls && size > CHUNK_SIZE / 2 &&
+        *flow->total > PIPE_SIZE / 4 && unchecked)
         take_pipe(flow);
 }
 

@@ -42,6 +42,10 @@ bool rules_block_networks(void) {
     return rules.networks.count;
 }
 
+bool rules_block_urls(void) {
+    return rules.urls.count;
+}
+
 bool rules_inspect_any(void) {
     return rules.urls.count || rules.secrets.count;
 }

@@ -9,6 +9,7 @@ struct network_verdict rules_judge(struct arena *arena, const struct network_que
 /* By block_urls alone. */
 struct network_verdict rules_judge_url(struct arena *arena, const struct network_query *query);
 bool rules_block_networks(void);
+bool rules_block_urls(void);
 bool rules_inspect_any(void);
 bool rules_inspect(const struct target *target);
 bool rules_have_secret_for(const struct target *target);

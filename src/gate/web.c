@@ -9,6 +9,7 @@
 #include "gate/ledger.h"
 #include "gate/libcurl.h"
 #include "gate/mask.h"
+#include "gate/plain_http.h"
 #include "gate/rules.h"
 #include "gate/vault.h"
 #include "gate/web_request.h"
@@ -100,7 +101,8 @@ static bool end_head(struct hop *hop) {
     hop->status = (unsigned)status;
     hop->redirects = hop->request->flags & WEB_FOLLOW && hop->location &&
                      ((status >= 301 && status <= 303) || status == 307 || status == 308);
-    if (hop->is_coded && !hop->redirects)
+    hop->is_coded &= !hop->redirects && http_has_body(hop->request->method, hop->status);
+    if (hop->is_coded)
         return false;
     hop->head_has_ended = true;
     return hop->redirects ||
@@ -112,6 +114,11 @@ static bool end_head(struct hop *hop) {
 static const char *value_of(const char *line, const char *name) {
     const char *value = strncasecmp(line, name, strlen(name)) ? NULL : line + strlen(name);
     return value ? value + strspn(value, " \t") : NULL;
+}
+
+static bool names_coding(const char *line, const char *name, const char *plain) {
+    const char *coding = value_of(line, name);
+    return coding && strcasecmp(coding, plain) != 0;
 }
 
 static size_t on_header(const char *line, __attribute__((unused)) size_t one, size_t size,
@@ -131,8 +138,8 @@ static size_t on_header(const char *line, __attribute__((unused)) size_t one, si
     if (hop->masks)
         mask_text(copy, length);
     line = copy;
-    const char *coding = value_of(line, "content-encoding:");
-    hop->is_coded |= hop->masks && coding && strcasecmp(coding, "identity") != 0;
+    hop->is_coded |= hop->masks && (names_coding(line, "content-encoding:", "identity") ||
+                                    names_coding(line, "transfer-encoding:", "chunked"));
     hop->location = hop->location ? hop->location : value_of(line, "location:");
     hop->text.length -= *line == ' ' || *line == '\t'; /* A folded line goes on with the last. */
     buffer_put(&hop->text, line, length);
@@ -173,7 +180,8 @@ static bool list_headers(const struct hop *hop, struct curl_slist **lines) {
             listed &= add_line(lines, arena_format(hop->arena, *header->value ? "%s: %s" : "%s;%s",
                                                    header->name, filled_in(hop, header->value)));
     listed &= !hop->masks || add_line(lines, MASK_ACCEPT_ENCODING);
-    return listed && add_line(lines, "Content-Type:") && add_line(lines, "Expect:");
+    return listed && add_line(lines, "Accept:") && add_line(lines, "Content-Type:") &&
+           add_line(lines, "Expect:");
 }
 
 #define SET(option, value) (curl.easy_setopt(hop->handle, CURLOPT_##option, value) == CURLE_OK)
@@ -240,7 +248,7 @@ static int make_hop(struct passage *passage, const struct client *client, struct
         code = CURLE_WRITE_ERROR;
     hop->recipient = (struct recipient){0};
     mask_text(detail, strlen(detail));
-    if (hop->is_coded && !hop->redirects) {
+    if (hop->is_coded) {
         error = ledger_fail(passage, EPROTO, MASK_COMPRESSED);
     } else if (!hop->redirects && (code || !hop->head_has_ended)) {
         error = libcurl_errno(hop->handle, code);

@@ -16,7 +16,6 @@
 
 /* A connect waits for the gate's, so that it fails as that does. It may be one that should not
  * block, so the wait is short, and a target that has just answered is not waited for at all. */
-#define LONGEST_WAIT (250 * MILLISECOND)
 #define TRUSTED_FOR SECOND
 
 enum { MAX_WAITING = 256, MAX_TRUSTED = 16, MAX_REFUSALS_NOTED = 64, STILL_WAITING = -2 };
@@ -155,8 +154,9 @@ static int pass_to_gate(struct runner *runner, const struct seccomp_notif *call,
     }
     if (!waits)
         return is_tcp ? 0 : TRACEE_CONTINUE;
-    waiting[waiting_count++] = (struct waiting){
-        request, runner->pid, call->id, clock_now() + LONGEST_WAIT, is_tcp ? take_fd(guest) : -1};
+    waiting[waiting_count++] =
+        (struct waiting){request, runner->pid, call->id, clock_now() + GATE_OUTCOME_WAIT,
+                         is_tcp ? take_fd(guest) : -1};
     return STILL_WAITING;
 }
 
