@@ -331,7 +331,8 @@ LIKE_CURL = {
     "headers": r"""
         curl -s -H 'X-A: é' -H 'x-a:2' -H 'X-B;' -H 'Content-Type:' -d a -e from -b a=1 $u
         curl -s -u 'me:pä:ss' -H 'content-type: text/x' -d a --url $u; curl -s --oauth2-bearer t $u
-        curl -s -H Accept: $u; curl -s -r 0-9 $u/see-other $u; curl -sL -d a $u/see-other; curl -sL -d a $u/elsewhere""",
+        curl -s -H Accept: $u
+        curl -s -r 0-9 $u/see-other $u; curl -sL -d a $u/see-other; curl -sL -d a $u/elsewhere""",
     "failures": r"""
         for words in "-f $u/missing" "--fail-with-body $u/missing" "-L -o /dev/null $u/loop" \
             $u:444 https://unknown.test "-o none/x $u" "--no-such-option $u" "-T none $u" \
