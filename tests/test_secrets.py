@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import html
 import json
 import os
 import subprocess
@@ -18,6 +19,7 @@ SECRET = ["--secret", "KEY@https://a.test"]
 SEND = f'{CURL} -H "X-Key: $KEY"'
 CLIENTS = {
     "curl": f"{SEND} https://a.test/",
+    "wget": 'wget -qO- --header "X-Key: $KEY" https://a.test/',
     "python": """python3 -c 'import os, urllib.request as u
 request = u.Request("https://a.test/", headers={"X-Key": os.environ["KEY"]})
 print(u.urlopen(request).read().decode())'""",
@@ -154,6 +156,7 @@ SPELLINGS = [
     quote(KEY),
     quote(KEY, safe="").lower(),
     KEY.replace("/", "\\/"),
+    KEY.replace("/", "&#x2F;").replace("+", "&#43;").replace("=", "&#061;"),
     KEY.replace("+", "\\u002B").replace("=", "\\u003d"),
     *(base64.b64encode(f"{'x' * before}{KEY}".encode()).decode() for before in range(3)),
 ]
@@ -185,6 +188,7 @@ def test_an_echo_is_masked_however_it_is_spelt_or_cut(hutch, net, framing):
         ("dummy key é/1", quote_plus),
         ('"dummy\\key%25"', json.dumps),
         ('"dummy\\key%25"', quote),
+        ("&dummy<'key'>", html.escape),
         ("dummy%25key\\\\1", str),
         ("dummy-k~~~ey???", lambda key: base64.urlsafe_b64encode(key.encode()).decode()),
         ("dummy-k~~~ey???", lambda key: quote(base64.b64encode(key.encode()), safe="")),
@@ -232,6 +236,13 @@ def test_no_compressed_body_gets_past_the_mask(hutch, net):
     assert hutch.ok(f"{CURL} --compressed https://a.test/", *SECRET) == STARS
     unasked = hutch.sh(f"{CURL} --compressed https://a.test/always", *SECRET)
     assert (unasked.stdout, "compressed its response" in unasked.notices[0]) == ("", True)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("coding", ["", "Identity "])
+def test_a_coding_that_changes_nothing_passes(hutch, net, coding):
+    net.https("a.test", lambda _: (200, {"Content-Encoding": coding}, KEY))
+    assert hutch.ok(CLIENTS["curl"], *SECRET) == STARS
 
 
 def test_a_reply_streams(hutch, net):

@@ -74,9 +74,14 @@ static bool has_body(const struct plain_http *http) {
                          http->responses.parser.status_code);
 }
 
+bool http_names_other(const char *coding, const char *plain) {
+    coding += strncasecmp(coding, plain, strlen(plain)) ? 0 : strlen(plain);
+    return coding[strspn(coding, " \t")];
+}
+
 static bool is_coded(struct reader headers, const char *name, const char *plain) {
     const char *coding = plain;
-    return http_find_header(headers, name, &coding) > 1 || strcasecmp(coding, plain) != 0;
+    return http_find_header(headers, name, &coding) > 1 || http_names_other(coding, plain);
 }
 
 static int on_masked_head(llhttp_t *parser) {

@@ -12,6 +12,8 @@ enum { MAX_HTTP_HEAD = 128 << 10 };
 
 /* Of a response. */
 bool http_has_body(const char *method, unsigned status);
+/* Whether a header's value names a coding other than `plain`. */
+bool http_names_other(const char *coding, const char *plain);
 bool plain_http_could_begin(const char *data, size_t size);
 /* Returns NULL when out of memory. Borrows its arguments. */
 struct plain_http *plain_http_new(struct passage *passage, const struct server *server,

@@ -1,6 +1,7 @@
 #include "gate/spelling.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <sodium/utils.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,22 +42,43 @@ size_t spelling_longest(const char *text) {
     return size;
 }
 
-enum escaping { AS_IT_IS, FOR_A_URL, FOR_JSON };
+enum escaping { AS_IT_IS, FOR_A_URL, FOR_JSON, FOR_HTML };
+
+static size_t measure_text(const char *text, const char *data, size_t size) {
+    size_t length = strlen(text);
+    return length <= size && strncasecmp(data, text, length) == 0 ? length : 0;
+}
+
+static size_t measure_entity(unsigned char byte, const char *data, size_t size) {
+    static const char *const names[UCHAR_MAX + 1] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&apos;"};
+    char decimal[sizeof "&#255;"], padded[sizeof decimal], hex[sizeof decimal];
+    snprintf(decimal, sizeof decimal, "&#%u;", byte);
+    snprintf(padded, sizeof padded, "&#%03u;", byte);
+    snprintf(hex, sizeof hex, "&#x%02x;", byte);
+    const char *const forms[] = {decimal, padded, hex, names[byte], NULL};
+    size_t length = 0;
+    for (const char *const *form = forms; *form && !length; form++)
+        length = measure_text(*form, data, size);
+    return length;
+}
 
 /* How many bytes at the start of `data` are the escape of `byte`; zero if they are not. */
 static size_t measure_escape(enum escaping way, unsigned char byte, const char *data, size_t size) {
+    static const char starts[] = {[FOR_A_URL] = '%', [FOR_JSON] = '\\', [FOR_HTML] = '&'};
     if (way == AS_IT_IS || isalnum(byte))
         return 0;
     if (way == FOR_A_URL && byte == ' ' && *data == '+')
         return 1;
-    if (*data != (way == FOR_A_URL ? '%' : '\\'))
+    if (*data != starts[way])
         return 0;
+    if (way == FOR_HTML)
+        return measure_entity(byte, data, size);
     if (way == FOR_JSON && size > 1 && (unsigned char)data[1] == byte)
         return 2;
     char escape[sizeof "\\u0000"];
-    size_t length =
-        (size_t)snprintf(escape, sizeof escape, way == FOR_A_URL ? "%%%02x" : "\\u%04x", byte);
-    return length <= size && strncasecmp(data, escape, length) == 0 ? length : 0;
+    snprintf(escape, sizeof escape, way == FOR_A_URL ? "%%%02x" : "\\u%04x", byte);
+    return measure_text(escape, data, size);
 }
 
 static size_t measure(enum escaping way, const char *text, const char *data, size_t size) {
@@ -71,8 +93,10 @@ static size_t measure(enum escaping way, const char *text, const char *data, siz
 }
 
 size_t spelling_measure(const char *text, const char *data, size_t size) {
+    if (*data != *text && *data != '%' && *data != '+' && *data != '\\' && *data != '&')
+        return 0;
     size_t longest = 0;
-    for (enum escaping way = AS_IT_IS; way <= FOR_JSON; way++) {
+    for (enum escaping way = AS_IT_IS; way <= FOR_HTML; way++) {
         size_t length = measure(way, text, data, size);
         longest = length > longest ? length : longest;
     }

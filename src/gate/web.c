@@ -118,7 +118,7 @@ static const char *value_of(const char *line, const char *name) {
 
 static bool names_coding(const char *line, const char *name, const char *plain) {
     const char *coding = value_of(line, name);
-    return coding && strcasecmp(coding, plain) != 0;
+    return coding && http_names_other(coding, plain);
 }
 
 static size_t on_header(const char *line, __attribute__((unused)) size_t one, size_t size,

@@ -9,6 +9,7 @@
 #include "survey/parts.h"
 
 #define TRUST_DIR "/etc/hutch/trust"
+#define WGET_SETTINGS TRUST_DIR "/wgetrc"
 #define NODE_TRUST "NODE_EXTRA_CA_CERTS"
 
 enum { MAX_BUNDLE_SIZE = 4 << 20 };
@@ -110,4 +111,8 @@ void survey_trust(struct view *view, const char *certificate) {
             arena, &view->trust_env,
             arena_format(arena, "%s=%s", *variable,
                          make_bundle(view, &sources, bundle_for(view, *variable), certificate)));
+    /* wget reads none of those, but adds the file that its settings name. */
+    LIST_ADD(arena, &view->made,
+             (struct made_file){WGET_SETTINGS, "ca_certificate = " TRUST_DIR "/0.pem\n"});
+    LIST_ADD(arena, &view->trust_env, "SYSTEM_WGETRC=" WGET_SETTINGS);
 }
