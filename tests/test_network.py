@@ -527,6 +527,17 @@ def test_the_gate_is_confined_and_ends_with_a_caller_that_is_killed(hutch, net):
     os.close(ended)
 
 
+def test_an_idle_gate_sleeps(hutch, net):
+    net.https("a.test")
+    box = hutch.live(allowed_outbound_hosts=["a.test"])
+    assert box.sh(f"{CURL} https://a.test/").exit_code == 0
+    threads = Path(f"/proc/{gate_of(box.process)}/task")
+    wait_until(
+        lambda: all("\nState:\tS" in file.read_text() for file in threads.glob("*/status")),
+        "all its threads sleep",
+    )
+
+
 def test_denials_go_to_the_call_that_met_them(hutch, net):
     box = hutch.live(allowed_outbound_hosts=["a.test"])
     for name in ("b.test", "c.test"):

@@ -1,5 +1,6 @@
 /* Starts the gate, and hands each message of the supervisor and of init to the part that serves it.
  * Every signal stays blocked, so the gate ends only with its sandbox. */
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -134,5 +135,5 @@ int main(void) {
     if (network_inspects_some_tls(&rules))
         inspect_prepare();
     for (;;)
-        pause();
+        poll(NULL, 0, -1);
 }
