@@ -164,6 +164,24 @@ bool git_index_put_entries(int file, struct buffer *into) {
     return !into->failed && has_plain_extensions(&index);
 }
 
+bool git_indexes_differ(int first_file, int second_file) {
+    struct window windows[2];
+    struct index first = {&windows[0]}, second = {&windows[1]};
+    if (!read_header(first_file, &first) || !read_header(second_file, &second))
+        return false;
+    if (first.entries_left != second.entries_left)
+        return true;
+    while (first.entries_left--) {
+        uint32_t mode = take_entry(&first), other_mode = take_entry(&second);
+        if (!mode || !other_mode)
+            return false;
+        if (mode != other_mode || !text_equal(first.name, second.name) ||
+            memcmp(&first.staged, &second.staged, sizeof first.staged) != 0)
+            return true;
+    }
+    return false;
+}
+
 void git_index_read_paths(struct arena *arena, int file, text_list *paths) {
     struct window window;
     struct index index = {&window};

@@ -128,12 +128,19 @@ hutch_status bases_save(const struct store *store, const base_list *bases, hutch
     return HUTCH_OK;
 }
 
+bool base_is_untouched(const struct entry *entry, const struct base *base) {
+    struct stamp now = entry->host, then = base->facts.stamp;
+    /* The second name that a session gives it moves its time of change. */
+    if (path_is_git_index(entry->path))
+        now.changed = then.changed;
+    return !base->facts.is_lost &&
+           (S_ISDIR(now.mode) ? now.mode == then.mode : memcmp(&now, &then, sizeof now) == 0);
+}
+
 bool base_still_holds(const struct store *store, const struct entry *entry,
                       const struct base *base) {
     const struct base_facts *facts = &base->facts;
-    if (!facts->is_lost &&
-        (S_ISDIR(entry->host.mode) ? entry->host.mode == facts->stamp.mode
-                                   : memcmp(&entry->host, &facts->stamp, sizeof entry->host) == 0))
+    if (base_is_untouched(entry, base))
         return true;
     struct fingerprint now;
     return facts->content.mode &&

@@ -30,6 +30,8 @@ hutch_status bases_find(struct store *store, const entry_list *entries, base_lis
 /* Makes what the host has now the base. */
 void base_renew(const struct store *store, const struct entry *entry, struct base *base);
 hutch_status bases_save(const struct store *store, const base_list *bases, hutch_error *err);
+/* The first goes by the host's stat alone; the second also by its content. */
+bool base_is_untouched(const struct entry *entry, const struct base *base);
 bool base_still_holds(const struct store *store, const struct entry *entry,
                       const struct base *base);
 /* Whether guests left it as its base was, or have put it back so. */

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "git/index.h"
 #include "layer/owner.h"
 
 #define OPAQUE "user.overlay.opaque"
@@ -122,12 +123,20 @@ hutch_status scan_layer(struct store *store, entry_list *out, hutch_error *err) 
     return add_contents(&(struct scan){store, out, err}, NO_ENTRY, 0);
 }
 
+/* An index grows with the tree, and this is far quicker than two digests. */
+static bool indexes_differ(const struct store *store, const char *path) {
+    SCOPED(drop_fd) int host = tree_open(store->work, path, O_RDONLY);
+    SCOPED(drop_fd) int staged = tree_open(store->layer, path, O_RDONLY);
+    return host >= 0 && staged >= 0 && git_indexes_differ(host, staged);
+}
+
 hutch_status entry_differs(const struct store *store, const struct entry *entry, bool *differs,
                            hutch_error *err) {
     mode_t mode = (mode_t)entry->host.mode;
     bool has_content = S_ISREG(mode) || S_ISLNK(mode), is_index = path_is_git_index(entry->path);
     *differs = mode_without_privilege(mode) != mode_without_privilege((mode_t)entry->staged.mode) ||
-               (has_content && !is_index && entry->host.size != entry->staged.size);
+               (has_content && (is_index ? indexes_differ(store, entry->path)
+                                         : entry->host.size != entry->staged.size));
     if (*differs || !has_content)
         return HUTCH_OK;
     struct fingerprint host, staged;

@@ -33,7 +33,8 @@ static hutch_status mark_changes(const struct store *store, const struct changes
         const struct base *base = &changes->bases.at[i];
         TRY(entry_differs(store, entry, &marks[i].is_changed, err));
         bool is_needed = marks[i].holds_change && !S_ISDIR(entry->host.mode);
-        if (marks[i].is_changed && !is_needed && base_is_unchanged_by_guests(store, entry, base))
+        if (marks[i].is_changed && !is_needed && !base_is_untouched(entry, base) &&
+            base_is_unchanged_by_guests(store, entry, base))
             marks[i].is_changed = false;
         if (entry->parent != NO_ENTRY)
             marks[entry->parent].holds_change |= marks[i].is_changed || marks[i].holds_change;
