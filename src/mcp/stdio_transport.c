@@ -12,10 +12,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/lines.h"
 #include "base/scheduler.h"
 #include "base/thread.h"
 #include "mcp/ending.h"
-#include "mcp/lines.h"
 #include "mcp/transaction.h"
 
 /* An ordinary transaction fits its scratch on the stack, which spares it musl's mmap and munmap. */
