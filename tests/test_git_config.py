@@ -201,3 +201,15 @@ def test_a_guest_fills_the_hosts_empty_submodule(hutch):
     assert_works(hutch, f"{LOCAL} submodule update -q --init", "--allow-read", library)
     assert (hutch.work / "lib/file").exists()
     assert git(hutch, "status", "-s") == ""
+
+
+@pytest.mark.once
+def test_no_signal_interrupts_a_rename_if_no_folder_of_the_host_is_writable(hutch):
+    code = (
+        "import os, signal; open('a', 'w'); signal.signal(signal.SIGALRM, lambda *_: None)\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)\n"
+        "for _ in range(5000): os.rename('a', 'b'); os.rename('b', 'a')\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0)"
+    )
+    result = hutch.run("python3", "-c", code, work_dir=None)
+    assert (result.exit_code, result.stderr) == (0, "")

@@ -293,7 +293,8 @@ static scmp_filter_ctx native_filter(unsigned variant) {
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmsg), SCMP_A0(SCMP_CMP_NE, PARENT_SOCKET));
         require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), 0));
     }
-    require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
+    if (variant & (FILTER_GIT | FILTER_STAGE))
+        require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
     if (variant & FILTER_STAGE)
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"renameat", "renameat2"}, 2);
     if (!spawn) {

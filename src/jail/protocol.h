@@ -39,7 +39,8 @@ enum {
     FILTER_ROOT = 2,
     FILTER_DATAGRAMS = 4,
     FILTER_STAGE = 8,
-    FILTER_VARIANTS = 16
+    FILTER_GIT = 16, /* A guest may save a config on the host. */
+    FILTER_VARIANTS = 32
 };
 
 /* A resident is a program that a native runner keeps between calls, such as a fork server. It finds

@@ -39,10 +39,7 @@ static void note(enum note_kind kind, const char *text) {
 }
 
 static bool can_write_to_host(const struct runner_spec *spec) {
-    FOR_EACH (mount, init.plan.mounts)
-        if (place_is_in(mount))
-            return !spec->read_only && spec->kind != RUNNER_COMPILER;
-    return false;
+    return places_exist() && !spec->read_only && spec->kind != RUNNER_COMPILER;
 }
 
 /* Only a walk that begins after a call can vouch for it. */

@@ -41,6 +41,13 @@ bool place_is_in(const struct plan_mount *mount) {
     return is_writable_folder(mount) && !overlay_holds(mount->host);
 }
 
+bool places_exist(void) {
+    FOR_EACH (mount, init.plan.mounts)
+        if (place_is_in(mount))
+            return true;
+    return false;
+}
+
 /* Init's power over modes ends where a file has another group, but the owner may change them. What
  * the host has closed stays closed. */
 static bool add_rights(int fd, mode_t rights) {

@@ -19,6 +19,8 @@ struct place {
 void place_close(struct place *place);
 /* Whether that mount has places in it. */
 bool place_is_in(const struct plan_mount *mount);
+/* Whether guests can write in any folder of the host. */
+bool places_exist(void);
 
 struct place place_at(const char *host_path);
 struct place place_below(struct arena *arena, const struct place *above, const char *name);

@@ -10,6 +10,7 @@
 #include "base/scope.h"
 #include "filters.h"
 #include "jail/init/init.h"
+#include "jail/init/place.h"
 #include "jail/init/runner.h"
 
 void privileges_seal(void) {
@@ -37,7 +38,7 @@ bool privileges_drop(const struct runner_spec *spec, int *listener) {
         return load(PROGRAM(worker_filter), 0) == 0;
     unsigned variant = (spec->spawn ? FILTER_SPAWN : 0) | (init.limits.user ? 0 : FILTER_ROOT) |
                        (spec->datagrams ? FILTER_DATAGRAMS : 0) |
-                       (*init.plan.stage ? FILTER_STAGE : 0);
+                       (*init.plan.stage ? FILTER_STAGE : 0) | (places_exist() ? FILTER_GIT : 0);
     /* A signal must not make a guest repeat a call that init has begun to carry out. */
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     *listener = load(
