@@ -32,6 +32,7 @@ SCRIPTS = {
     "child": "import os\nos.system('ls /proc/self/fd; grep -E \"Sig(Blk|Ign)\" /proc/self/status')",
     "descriptors": "import os\nprint(os.listdir('/proc/self/fd'))",
     "encoding": "# coding: latin-1\nprint(ascii('é'))",
+    "replaced stdout": "import sys\nprint('kept')\nsys.stdout = None",
     "closed stdout": "import os\nprint('lost')\nos.close(1)",
 }
 

@@ -39,7 +39,18 @@ function fetchValue({objectId, unserializableValue, value}) {
     return inbox.splice(0);
 }
 
-async function evaluate(source) {
+// A cell in braces is an object if it can be one, and otherwise a block.
+function preferObject(source) {
+    try {
+        return /^\s*\{.*\}\s*$/s.test(source) && new vm.Script(`(${source})`) ? `(${source})`
+                                                                              : source;
+    } catch {
+        return source;
+    }
+}
+
+async function evaluate(cell) {
+    const source = preferObject(cell);
     const code = /\b(?:import|export)\b/.test(source) ? require('./imports.js')(source) : source;
     const parameters = {
         expression: `${code}\n//# sourceURL=cell-${++cells}`,

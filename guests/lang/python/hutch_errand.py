@@ -7,6 +7,7 @@ import sys
 CHANNEL = 3
 MAX_ERRAND_SIZE = 64 << 10
 FD_SIZE = 4
+ROOM_FOR_STREAMS = _socket.CMSG_SPACE(3 * FD_SIZE)
 
 os.set_inheritable(CHANNEL, False)
 channel = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET, 0, CHANNEL)
@@ -16,8 +17,8 @@ channel.setblocking(True)
 class Errand:
     """Waits for the next errand, and takes its streams as stdin, stdout and stderr."""
 
-    def __init__(self) -> None:
-        packet, rights, _, _ = channel.recvmsg(MAX_ERRAND_SIZE, _socket.CMSG_SPACE(3 * FD_SIZE))
+    def __init__(self, sender: _socket.socket = channel) -> None:
+        packet, rights, _, _ = sender.recvmsg(MAX_ERRAND_SIZE, ROOM_FOR_STREAMS)
         if not packet:
             os._exit(0)
         for stream, received in enumerate(memoryview(rights[0][2]).cast("i")):
@@ -25,7 +26,8 @@ class Errand:
             os.close(received)
         self.source, self.scratch, _, count, *rest = os.fsdecode(packet[:-1]).split("\0")
         self.arguments = rest[: int(count)]
-        self.env = dict(variable.split("=", 1) for variable in rest[int(count) :])
+        variables = rest[int(count) :]
+        self.env = dict(variable.split("=", 1) for variable in variables) if variables else {}
 
 
 def answer(wait_status: int, peak_kib: int, reaped_seconds: float) -> None:

@@ -10,9 +10,10 @@ import os
 import resource  # noqa: F401 - os.wait4 would import it later.
 import sys
 
-from hutch_errand import CHANNEL, Errand, answer, channel
-from hutch_script import become_script, flush_streams, forget_shims, run_script
+from hutch_errand import CHANNEL, FD_SIZE, Errand, answer, channel
+from hutch_script import become_script, flush_streams, forget_shims, launcher, run_script
 
+REHEARSALS = 12
 # Signals for a call go to its whole process group, which the server is in.
 CALLS_SIGNALS = (_signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGHUP)
 CALLS_SIGNALS += (_signal.SIGUSR1, _signal.SIGUSR2)  # type: ignore[assignment]
@@ -51,6 +52,26 @@ def has_finalizers() -> bool:
     return any(hasattr(kind, "__del__") for kind in set(map(type, gc.get_objects())))
 
 
+def rehearse() -> None:
+    """The first runs of any code write to caches all over the interpreter's memory. In a child,
+    each page that they touch would have to be copied."""
+    streams = b"".join(stream.to_bytes(FD_SIZE, sys.byteorder) for stream in range(3))
+    for _ in range(REHEARSALS):
+        near, far = _socket.socketpair(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+        far.sendmsg(
+            [b"\0".join([b"/dev/null", b"", b"", b"0", b""])],
+            [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)],
+        )
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, ())
+        errand = Errand(near)
+        near.close()
+        far.close()
+        run_script({"__loader__": launcher.__loader__}, errand.source, errand.arguments)
+        exec(compile("print(str(6 * 7)[:0], end='')", "", "exec"), {})
+        has_finalizers()
+        flush_streams()
+
+
 def serve_errand(main: "dict[str, Any]", flush_c: "Callable[[None], object] | None") -> int:
     errand = Errand()
     channel.close()
@@ -82,7 +103,9 @@ def serve() -> int:
     preload(sys.argv[1:])
     # Extension modules may print through the C library.
     flush_c = __import__("ctypes").CDLL(None).fflush if sys.argv[1:] else None
-    compile("pass", "", "exec")  # The first use sets much up.
+    gc.collect()
+    gc.freeze()
+    rehearse()
     gc.collect()
     gc.freeze()
     main = become_script()  # Not frozen, or a snippet's cycles would never be finalized.

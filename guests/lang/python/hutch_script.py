@@ -51,7 +51,7 @@ def exit_code_of(request: SystemExit) -> int:
 def flush_streams() -> bool:
     """Returns whether all could be written."""
     try:
-        for stream in (sys.stdout, sys.stderr):
+        for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
                 stream.flush()
     except Exception:
