@@ -33,10 +33,10 @@ class Snippet:
 PRINT, LOG = "print(6 * 7)", "console.log(6 * 7)"
 NUMPY = "import numpy; print(numpy.arange(4, 11).sum() - 7)"
 SNIPPETS = [
-    Snippet("Python", "python", PRINT, (*PYTHON, PRINT), 0.1, 500),
-    Snippet("Python with numpy", "python", NUMPY, (*PYTHON, NUMPY), 0.05, 100, ("numpy",)),
-    Snippet("JavaScript", "javascript", LOG, (*NODE, LOG), 1, 100),
-    Snippet("TypeScript", "typescript", "console.log(6 * 7 as number)", (*NODE, LOG), 1.3, 100),
+    Snippet("Python", "python", PRINT, (*PYTHON, PRINT), 0.1, 200),
+    Snippet("Python with numpy", "python", NUMPY, (*PYTHON, NUMPY), 0.05, 50, ("numpy",)),
+    Snippet("JavaScript", "javascript", LOG, (*NODE, LOG), 1, 50),
+    Snippet("TypeScript", "typescript", "console.log(6 * 7 as number)", (*NODE, LOG), 1.3, 50),
 ]
 
 
@@ -77,8 +77,7 @@ def main() -> None:
             os.environ[variable] = f"{scratch}/{variable.lower()}"
         work = Path(scratch, "work")
         work.mkdir()
-        print("| Case | Hutch, ms (median / p99) | Peer | Peer, ms | Ratio | Target |")
-        print("| --- | --: | --- | --: | --: | --- |")
+        print(compare.TABLE_HEAD)
         for snippet in SNIPPETS:
             for row in measure(snippet, work) if arguments.only in snippet.name else ():
                 print(row, flush=True)
