@@ -43,10 +43,11 @@ def open_editor(hutch, run):
 def test_an_editor_follows_the_size_and_survives_ctrl_c(hutch, run):
     terminal = open_editor(hutch, run)
     terminal.read_until("30x100")
-    terminal.resize(40, 120)
-    terminal.read_until("40x120")
     terminal.type(CTRL_C)
     terminal.read_until("exit Vim")
+    # Vim discards keys for a moment after Ctrl-C. Once it has redrawn, that is over.
+    terminal.resize(40, 120)
+    terminal.read_until("40x120")
     terminal.type(f"osecond line{ESCAPE}:wq\r")
     assert terminal.finish() == (0, 0)
     assert (hutch.work / "notes.txt").read_text() == "first line\nsecond line\n"
