@@ -54,7 +54,7 @@ sources_in(shared src/base src/git)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
 sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/lang src/skills
-           src/tools src/live src/layer src/stage)
+           src/tools src/live src/layer src/stage src/batch)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium uriparser xdiff)

@@ -75,7 +75,13 @@ def list_cases() -> list[Case]:
         cases += [
             Case(name, gated(site, *page), "sandbox-runtime", sandbox_runtime(page), 0.1, 20),
             direct(name, site, page, 2, 200),
-            direct(f"1,000 connections by `curl`, {label}", site, many, 2, 3 if scheme == "https" else 20),
+            direct(
+                f"1,000 connections by `curl`, {label}",
+                site,
+                many,
+                2,
+                3 if scheme == "https" else 20,
+            ),
             direct(f"1 GiB by `curl`, {label}", site, [*curl, f"{site}/large"], 2, 7),
         ]
     keyed = [*curl, "--header", "X-Key: hutch-secret-KEY-placeholder"]

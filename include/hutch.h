@@ -230,6 +230,53 @@ HUTCH_API void hutch_result_free(hutch_result *result);
 /* The result as one line of valid JSON, to be released with free(). NULL when out of memory. */
 HUTCH_API char *hutch_result_json(const hutch_result *result);
 
+/* Batches: many jobs on all cores, none of which sees anything of another. Jobs and results are
+ * JSON, as in docs/batch.md. Any thread may use a batch. */
+
+typedef struct hutch_batch hutch_batch;
+
+enum { HUTCH_MAX_JOB_SIZE = 256 << 20, HUTCH_MAX_WORKERS = 1024 };
+
+typedef struct {
+    size_t workers;       /* How many jobs run at once; zero for one on each core. */
+    const char *language; /* Of the jobs that name none; NULL for python. */
+} hutch_batch_options;
+
+typedef struct {
+    uint64_t number;      /* As it was given with the job. */
+    hutch_outcome status; /* HUTCH_ERROR if the job was malformed or could not be run. */
+    bool passed;
+    const char *json; /* One line, without its line break. */
+} hutch_job_result;
+
+/* Copies `policy`, and fails now if no sandbox can be opened with it. `options` may be NULL. */
+HUTCH_API hutch_status hutch_batch_open(const hutch_policy *policy,
+                                        const hutch_batch_options *options, hutch_batch **out,
+                                        hutch_error *err);
+/* How many more jobs may be added now. Taking a result makes room for one. */
+HUTCH_API size_t hutch_batch_room(hutch_batch *batch);
+/* How many jobs have been added whose results are still to be taken. */
+HUTCH_API size_t hutch_batch_pending(hutch_batch *batch);
+/* Copies the job and never waits. A malformed job is no error here: its result says what is wrong.
+ * HUTCH_LIMIT means that there is no room, and HUTCH_INVALID that the batch was cancelled. */
+HUTCH_API hutch_status hutch_batch_add(hutch_batch *batch, uint64_t number, const char *json,
+                                       size_t size, hutch_error *err);
+/* Takes the result that was ready first; the caller owns it. Waits up to `timeout_ms` for one, or
+ * with -1 for as long as it takes. *out is NULL if that time passed, a signal came, or no job is
+ * pending. */
+HUTCH_API hutch_status hutch_batch_next(hutch_batch *batch, int timeout_ms, hutch_job_result **out,
+                                        hutch_error *err);
+/* For poll and event loops: readable while hutch_batch_next would not wait for a pending job.
+ * Neither read nor close it. */
+HUTCH_API int hutch_batch_fd(const hutch_batch *batch);
+/* Ends the jobs that run and drops those that wait; neither gets a result. Results that were ready
+ * can still be taken. Safe from a signal handler. */
+HUTCH_API void hutch_batch_cancel(hutch_batch *batch);
+/* Cancels, and waits until all is gone. No other thread may be using the batch. In a forked child
+ * it does nothing. Accepts NULL. */
+HUTCH_API void hutch_batch_close(hutch_batch *batch);
+HUTCH_API void hutch_job_result_free(hutch_job_result *result);
+
 /* Skills: the built-in ones and those in the policy's skill_dirs. Any thread may read them. */
 
 typedef struct hutch_skills hutch_skills;

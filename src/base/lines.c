@@ -29,11 +29,12 @@ void lines_fill(struct lines *lines, int fd) {
     struct buffer *bytes = &lines->bytes;
     drop_used_bytes(lines);
     ssize_t size =
-        buffer_reserve(bytes, READ_SIZE) ? read(fd, bytes->data + bytes->length, READ_SIZE) : 0;
+        buffer_reserve(bytes, READ_SIZE) ? read(fd, bytes->data + bytes->length, READ_SIZE) : -1;
     if (size > 0) {
         bytes->length += (size_t)size;
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
         lines->ended = true;
+        lines->failure = size ? errno : 0;
         buffer_put(bytes, "\n", 1); /* The last line may lack its own. */
     }
 }
@@ -50,6 +51,7 @@ bool lines_next(struct lines *lines, struct reader *line) {
         *line = (struct reader){start, size, lines->too_long || size > lines->max_size};
         lines->start = lines->searched = lines->start + size + 1;
         lines->too_long = false;
+        lines->number++;
         if (line->failed || start + strspn(start, " \t\r") != end)
             return true;
     }

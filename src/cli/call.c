@@ -12,6 +12,7 @@
 #include "base/scope.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
+#include "sandbox/result.h"
 
 static int write_failure;
 
@@ -82,13 +83,7 @@ static int print_result(const hutch_result *result, const char *live_name, bool 
 }
 
 int print_error(const hutch_error *error, bool json) {
-    hutch_result result = {
-        .status = HUTCH_ERROR,
-        .exit_code = EXIT_REFUSED,
-        .message = error->message,
-        .isolation = {.class_name = "none", .enforcer = "none"},
-        .fuel = -1,
-    };
+    hutch_result result = result_of_error(error);
     return print_result(&result, NULL, json);
 }
 

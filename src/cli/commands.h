@@ -16,7 +16,7 @@ struct command {
 };
 
 extern const struct command run_command, exec_command, tool_command, skill_command, mcp_command,
-    check_command, stage_command;
+    check_command, stage_command, batch_command;
 
 extern const struct command start_command, ps_command, allow_command, stop_command;
 

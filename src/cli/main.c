@@ -9,8 +9,8 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &exec_command,  &tool_command, &skill_command, &mcp_command, &check_command,
-    &stage_command, &start_command, &ps_command,   &allow_command, &stop_command};
+    &run_command,   &exec_command,  &batch_command, &tool_command, &skill_command, &mcp_command,
+    &check_command, &stage_command, &start_command, &ps_command,   &allow_command, &stop_command};
 
 /* Otherwise one of Hutch's own descriptors would be taken for a stream. */
 static void fill_closed_streams(void) {

@@ -61,6 +61,11 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_f
     return HUTCH_OK;
 }
 
+/* A lone dash is an operand, and stands for stdin. */
+static bool is_dashed(const char *word) {
+    return word[0] == '-' && word[1];
+}
+
 hutch_status options_parse(char **words, const struct own_flag *own_flags, struct options *options,
                            hutch_error *err) {
     *options = (struct options){.policy = hutch_policy_new(), .words = words};
@@ -68,7 +73,7 @@ hutch_status options_parse(char **words, const struct own_flag *own_flags, struc
         return error_no_memory(err);
     for (enum pass pass = SWITCHES; pass <= SETTINGS; pass++) {
         char **cursor = words;
-        while (*cursor && **cursor == '-' && !text_equal(*cursor, "--"))
+        while (*cursor && is_dashed(*cursor) && !text_equal(*cursor, "--"))
             TRY(take_flag(&cursor, pass, own_flags, options, err));
         options->operands = cursor + (*cursor && text_equal(*cursor, "--"));
     }
@@ -80,11 +85,11 @@ void options_move_flags_first(char **words, const struct own_flag *own_flags) {
     for (char **cursor = words; *cursor && !has_ended;) {
         char **flag = cursor;
         has_ended = text_equal(*cursor, "--");
-        if (has_ended || **cursor != '-')
+        if (has_ended || !is_dashed(*cursor))
             cursor++;
         else
             take_flag(&cursor, SWITCHES, own_flags, &(struct options){0}, NULL);
-        for (bool is_flag = **flag == '-'; is_flag && flag < cursor; flag++) {
+        for (bool is_flag = is_dashed(*flag); is_flag && flag < cursor; flag++) {
             char *word = *flag;
             memmove((void *)(words + 1), (void *)words, (size_t)(flag - words) * sizeof *words);
             *words++ = word;

@@ -7,27 +7,46 @@
 #include "hutch.h"
 #include "sandbox/snippets.h"
 
+/* Node comes here only if nothing has called process.exit. */
+#define AFTER_NODE_TESTS ";process.once('beforeExit', () => process.stderr.write('\\x1e{mark}'));"
+/* The linker puts these two around the tests' main. */
+#define AFTER_C_TESTS                                                                              \
+    "int __real_main(int, char **, char **); "                                                     \
+    "long hutch_write(int, const void *, unsigned long) __asm__(\"write\"); "                      \
+    "int __wrap_main(int count, char **words, char **env) { "                                      \
+    "static const char mark[] = \"\\036\" \"{mark}\"; "                                            \
+    "int code = __real_main(count, words, env); "                                                  \
+    "hutch_write(2, mark, sizeof mark - 1); return code; }"
+#define AFTER_RUST_TESTS                                                                           \
+    "#[unsafe(no_mangle)] extern \"C\" fn __wrap_main(count: i32, words: usize) -> i32 { "         \
+    "unsafe extern \"C\" { fn __real_main(count: i32, words: usize) -> i32; } "                    \
+    "let code = unsafe { __real_main(count, words) }; "                                            \
+    "if code != 101 { eprint!(\"\\x1e{mark}\"); } code }"
+
 /* Python's -B keeps __pycache__ out of the work dir. */
 static const struct language languages[] = {
     {"python", "py", "py", .toolchains = {"python3"}, .shims = {"python"},
      .run = {"{0}", "-B", "{shims}/python/hutch_script.py", "{source}"},
      .fork_server = {"{0}", "-B", "{shims}/python/hutch_fork_server.py", "{preload}"},
-     .keeper = {"{0}", "-B", "{shims}/python/hutch_keeper.py"}, .takes_streams = true},
+     .keeper = {"{0}", "-B", "{shims}/python/hutch_keeper.py"}, .takes_streams = true,
+     .tests = {"# hutch-tests {mark}", ""}},
     {"javascript", "js", "mjs", .toolchains = {"node"}, .shims = {"node"},
      .run = {"{0}", "{shims}/node/script.js", "{source}"},
-     .keeper = {"{0}", "{shims}/node/keeper.js"}},
+     .keeper = {"{0}", "{shims}/node/keeper.js"}, .tests = {"", AFTER_NODE_TESTS}},
     {"typescript", "ts", "ts", .toolchains = {"node"}, .shims = {"node", "typescript"},
      .transpiler = {"{0}", "{shims}/typescript/transpiler.js"},
-     .run = {"{0}", "{shims}/typescript/script.js", "{output}"}},
+     .run = {"{0}", "{shims}/typescript/script.js", "{output}"}, .tests = {"", AFTER_NODE_TESTS}},
     /* From stdin, rustc looks for modules and included files in the current directory. */
     {"rust", "rs", "rs", .toolchains = {"rustc", "cc"},
      .compile = {"{0}", "-", "-Clinker={1}", "-o", "{output}", "{options}"},
-     .defaults = {{"--edition", "--edition=2024"}}, .run = {"{output}"}},
+     .defaults = {{"--edition", "--edition=2024"}}, .run = {"{output}"},
+     .tests = {"", AFTER_RUST_TESTS, "-Clink-arg=-Wl,--wrap=main"}},
     {"c", NULL, "c", .toolchains = {"cc"},
      .compile = {"{0}", "{source}", "-iquote", "{here}", "-o", "{output}", "{options}", "-lm"},
-     .defaults = {{"-O", "-O2"}}, .run = {"{output}"}},
+     .defaults = {{"-O", "-O2"}}, .run = {"{output}"},
+     .tests = {"", AFTER_C_TESTS, "-Wl,--wrap=main"}},
     {"command", "bash", "sh", .toolchains = {"bash"}, .run = {"{0}", "{source}"},
-     .wants_bare_lines = true},
+     .tests = {"", "set -- $?; printf '\\036%s' {mark} >&2; exit $1"}, .wants_bare_lines = true},
     {"wasm", "wat", "wasm", .run = {"{source}"}},
 };
 
@@ -65,16 +84,18 @@ static void add_options(const struct language *language, const char *const *give
         LIST_ADD(arena, words, *given);
 }
 
-static const char *fill_in(const char *word, const struct blanks *blanks, struct arena *arena) {
+const char *language_fill_in(const char *word, const struct blanks *blanks, struct arena *arena) {
     const char *values[][2] = {
         {"{0}", blanks->programs[0]}, {"{1}", blanks->programs[1]}, {"{shims}", blanks->shims},
         {"{source}", blanks->source}, {"{output}", blanks->output}, {"{here}", blanks->here},
+        {"{mark}", blanks->mark},
     };
-    const char *blank = strchr(word, '{');
-    for (size_t i = 0; blank && i < COUNT(values); i++)
-        if (text_starts(blank, values[i][0]))
+    for (size_t i = 0; i < COUNT(values); i++) {
+        const char *blank = strstr(word, values[i][0]);
+        if (blank)
             return arena_format(arena, "%.*s%s%s", (int)(blank - word), word, values[i][1],
                                 blank + strlen(values[i][0]));
+    }
     return word;
 }
 
@@ -85,7 +106,7 @@ text_list language_command(const struct language *language, command_form form,
         if (text_equal(*word, "{options}"))
             add_options(language, blanks->compile_args, arena, &words);
         else if (!text_equal(*word, "{preload}"))
-            LIST_ADD(arena, &words, fill_in(*word, blanks, arena));
+            LIST_ADD(arena, &words, language_fill_in(*word, blanks, arena));
         else
             FOR_EACH (module, blanks->preload)
                 LIST_ADD(arena, &words, *module);

@@ -25,12 +25,18 @@ struct language {
     } defaults[1];
     /* These three are residents: they stay in the sandbox, and get one errand for each call. */
     command_form transpiler, fork_server, keeper;
+    /* What goes before and after tests that are appended to the code, so that the program writes
+     * \036 and {mark} to stderr if they run to their end. Without `after`, it takes no tests. */
+    struct {
+        const char *before, *after, *compile_arg;
+    } tests;
     bool takes_streams;    /* Its residents can receive descriptors. */
     bool wants_bare_lines; /* It would take a byte-order mark or a CR for part of a word. */
 };
 
 struct blanks {
     const char *programs[2], *shims, *source, *output, *here;
+    const char *mark;
     const char *const *compile_args;
     text_list preload;
 };
@@ -40,5 +46,10 @@ const struct language *language_at(size_t index);
 size_t language_index(const struct language *language);
 /* Returns NULL if there is none of that name. */
 const struct language *language_named(const char *name);
+static inline bool language_is_compiled(const struct language *language) {
+    return language->compile[0] || language->transpiler[0];
+}
+
+const char *language_fill_in(const char *word, const struct blanks *blanks, struct arena *arena);
 text_list language_command(const struct language *language, command_form form,
                            const struct blanks *blanks, struct arena *arena);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/file.h>
 #include <sys/random.h>
 
 #include "base/error.h"
@@ -57,7 +58,9 @@ static hutch_status write_file(const struct places *places, const char *name, co
         return error_set(err, HUTCH_INVALID, "snippets need " CODE_DIR "; grant nothing there");
     SCOPED(drop_fd) int file = file_open(places->code_dir, name, O_WRONLY | O_CREAT | O_TRUNC,
                                RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
-    if (file >= 0 && file_size_is_allowed(size) && file_write_all(file, data, size))
+    /* The lock lasts as long as any copy of the descriptor; see places_make_runnable. */
+    if (file >= 0 && flock(file, LOCK_EX | LOCK_NB) == 0 && file_size_is_allowed(size) &&
+        file_write_all(file, data, size))
         return HUTCH_OK;
     return error_set(err, errno == ENOSPC ? HUTCH_LIMIT : HUTCH_SYSTEM,
                      "cannot put the snippet into the sandbox: %m%s",
@@ -112,6 +115,18 @@ hutch_status places_add_file(struct places *places, const char *extension, const
     if (places->arena->failed)
         return error_no_memory(err);
     return write_file(places, path_name(*path), data, size, err);
+}
+
+/* A file cannot be run while it is open for writing, and a child that another thread was starting
+ * may still have the descriptor. */
+hutch_status places_make_runnable(const struct places *places, const char *path, hutch_error *err) {
+    enum { PATIENCE_MS = 2000 };
+    SCOPED(drop_fd) int file = file_open(places->code_dir, path_name(path), O_RDONLY, RESOLVE_NO_SYMLINKS);
+    if (file < 0 || fchmod(file, 0755) < 0)
+        return error_set(err, HUTCH_SYSTEM, "cannot put the program into the sandbox: %m");
+    for (int waited = 0; flock(file, LOCK_SH | LOCK_NB) < 0 && waited < PATIENCE_MS; waited++)
+        usleep(1000);
+    return HUTCH_OK;
 }
 
 hutch_status places_add_scratch(struct places *places, hutch_error *err) {

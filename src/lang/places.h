@@ -23,6 +23,7 @@ hutch_status places_add_shims(struct places *places, const struct language *lang
                               hutch_error *err);
 hutch_status places_add_file(struct places *places, const char *extension, const char *data,
                              size_t size, const char **path, hutch_error *err);
+hutch_status places_make_runnable(const struct places *places, const char *path, hutch_error *err);
 hutch_status places_add_scratch(struct places *places, hutch_error *err);
 /* Reads a regular file of the scratch folder, whatever a guest has put in its place. */
 bool places_read_scratch(const struct places *places, const char *name, struct buffer *into);

@@ -28,7 +28,11 @@ static void copy_code(struct arena *arena, const struct language *language,
     to->size = size;
 }
 
-static hutch_status refuse_language(const char *name, hutch_error *err) {
+hutch_status snippet_find_language(const char *name, const struct language **out,
+                                   hutch_error *err) {
+    *out = language_named(name);
+    if (*out)
+        return HUTCH_OK;
     SCRATCH_ARENA(arena);
     const char *known = language_at(0)->name;
     for (size_t i = 1; language_at(i); i++)
@@ -51,10 +55,8 @@ static hutch_status check(const struct language *language, const hutch_snippet *
 }
 
 hutch_status snippet_attach(hutch_call *call, const hutch_snippet *snippet, hutch_error *err) {
-    const char *name = snippet->language ? snippet->language : "";
-    const struct language *language = language_named(name);
-    if (!language)
-        return refuse_language(name, err);
+    const struct language *language;
+    TRY(snippet_find_language(snippet->language ? snippet->language : "", &language, err));
     TRY(check(language, snippet, err));
     struct arena *arena = &call->overlay.arena;
     call->snippet = (hutch_snippet){

@@ -140,6 +140,25 @@ static hutch_status transpile(struct steps *steps, hutch_error *err) {
                            err);
 }
 
+static hutch_status take_program(struct steps *steps, hutch_error *err) {
+    struct build *build = steps->call->build;
+    if (steps->language->transpiler[0])
+        buffer_put(&build->program, steps->result->out.data, steps->result->out.size);
+    else if (!places_read_scratch(steps->places, path_name(steps->blanks.output), &build->program))
+        return error_set(err, HUTCH_INVALID,
+                         "cannot take the program that was compiled: %m; check compile_args");
+    build->is_done = true;
+    return build->program.failed ? error_no_memory(err) : HUTCH_OK;
+}
+
+static hutch_status bring_program(struct steps *steps, hutch_error *err) {
+    const struct buffer *program = &steps->call->build->program;
+    bool is_native = steps->language->compile[0];
+    TRY(places_add_file(steps->places, is_native ? "out" : "mjs", program->data, program->length,
+                        &steps->blanks.output, err));
+    return is_native ? places_make_runnable(steps->places, steps->blanks.output, err) : HUTCH_OK;
+}
+
 /* Whether an interpreter that is already running would have missed one of the call's variables. */
 static bool needs_own_start(const struct steps *steps) {
     static const char *const read_at_start[] = {"PYTHON", "__PYVENV", "LANG",    "LC_",   "LOCPATH",
@@ -231,12 +250,16 @@ static hutch_status take_steps(struct steps *steps, hutch_error *err) {
     TRY(places_add_shims(steps->places, language, err));
     TRY(places_add_file(steps->places, language->extension, call->snippet.code, call->snippet.size,
                         &steps->blanks.source, err));
-    if (language->compile[0] || language->transpiler[0]) {
+    if (call->build && call->build->is_done) {
+        TRY(bring_program(steps, err));
+    } else if (language_is_compiled(language)) {
         TRY(language->compile[0] ? compile(steps, err) : transpile(steps, err));
         if (!has_succeeded(steps->result)) {
             pass_on_failure(&call->plumbing, steps->result);
             return HUTCH_OK;
         }
+        if (call->build)
+            return take_program(steps, err);
     }
     return call->snippet.keep_state ? run_kept(steps, err) : run_fresh(steps, err);
 }

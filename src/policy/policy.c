@@ -51,6 +51,34 @@ void hutch_policy_free(hutch_policy *policy) {
     free(policy);
 }
 
+static void own_texts(struct arena *arena, text_list *list) {
+    text_list borrowed = *list;
+    *list = (text_list){0};
+    FOR_EACH (text, borrowed)
+        LIST_ADD(arena, list, arena_text(arena, *text));
+}
+
+hutch_policy *policy_copy(const hutch_policy *policy) {
+    hutch_policy *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = *policy;
+    copy->arena = (struct arena){.failed = policy->arena.failed};
+    own_texts(&copy->arena, &copy->files);
+    const struct setting *setting;
+    for (size_t i = 0; (setting = setting_at(i)); i++) {
+        const char **text = (const char **)field_of(copy, setting);
+        if (setting->shown.repeats)
+            own_texts(&copy->arena, field_of(copy, setting));
+        else if (!setting_is_limit(setting) && *text)
+            *text = arena_text(&copy->arena, *text);
+    }
+    if (!copy->arena.failed)
+        return copy;
+    hutch_policy_free(copy);
+    return NULL;
+}
+
 const char *policy_parse_mapping(struct arena *arena, const char *text, struct dir_mapping *out) {
     const char *first = strstr(text, "::");
     if (!first || first == text)

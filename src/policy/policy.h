@@ -33,8 +33,9 @@ struct hutch_policy {
     text_list publish;
     const char *audit_log;
     text_list preload;
-    text_list env;   /* NAME=VALUE; a later one wins. */
-    text_list files; /* The policy files that were loaded, which guests must not change. */
+    text_list env;          /* NAME=VALUE; a later one wins. */
+    text_list files;        /* The policy files that were loaded, which guests must not change. */
+    const char *caller_dir; /* Where relative paths start; NULL for the current directory. */
     struct limits limits;
     uint64_t given; /* A bit for each row of the settings table that was set. */
 };
@@ -48,6 +49,8 @@ struct dir_mapping {
 const char *policy_parse_mapping(struct arena *arena, const char *text, struct dir_mapping *out);
 /* Returns what is wrong with the name of a home or a stage, or NULL. */
 const char *policy_check_name(struct arena *arena, const char *text);
+/* Returns NULL when out of memory. */
+hutch_policy *policy_copy(const hutch_policy *policy);
 /* Whether the key was set, even if to its default. */
 bool policy_gives(const hutch_policy *policy, const char *key);
 /* Sets a key in the overlay that a call carries. */

@@ -1,7 +1,5 @@
 #include "policy/policy_json.h"
 
-#include <yyjson.h>
-
 #include "base/error.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -46,7 +44,7 @@ static hutch_status load_variables(hutch_policy *policy, yyjson_val *object, hut
     return HUTCH_OK;
 }
 
-static hutch_status load_member(hutch_policy *policy, yyjson_val *key, uint64_t *seen,
+hutch_status policy_load_member(hutch_policy *policy, yyjson_val *key, uint64_t *seen,
                                 hutch_error *err) {
     const char *name = scalar_text(&policy->arena, key);
     const struct setting *setting;
@@ -85,7 +83,7 @@ static hutch_status load_text(hutch_policy *policy, char *text, size_t size, siz
     yyjson_obj_iter members = yyjson_obj_iter_with(root);
     for (yyjson_val *key; status == HUTCH_OK && (key = yyjson_obj_iter_next(&members));) {
         *place = (size_t)(yyjson_get_str(key) - text) - 1;
-        status = load_member(policy, key, &seen, err);
+        status = policy_load_member(policy, key, &seen, err);
     }
     yyjson_doc_free(document);
     return status;

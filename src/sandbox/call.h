@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <termios.h>
 
+#include "base/buffer.h"
 #include "jail/protocol.h"
 #include "policy/policy.h"
 
@@ -40,6 +41,12 @@ struct step {
     text_list errand;
 };
 
+/* Splits a snippet that is compiled into calls, which may run in different sandboxes. */
+struct build {
+    struct buffer program; /* What the compiler made, which is as untrusted as the snippet. */
+    bool is_done;          /* Until it is, the call only compiles. From then on it only runs. */
+};
+
 typedef hutch_status snippet_fn(hutch_sandbox *sandbox, hutch_call *call, hutch_result **out,
                                 hutch_error *err);
 
@@ -51,6 +58,7 @@ struct hutch_call {
     struct module_call module;
     hutch_snippet snippet;   /* A copy in the arena. Its language is NULL for a program. */
     snippet_fn *run_snippet; /* Likewise NULL. */
+    struct build *build;     /* Or NULL. */
     struct step step;
     uint64_t max_capture;            /* In place of max_output, unless it is zero. */
     const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */

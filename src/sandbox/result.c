@@ -12,6 +12,16 @@
 
 enum { EXIT_SIGNAL = 128, EXIT_TRAP = EXIT_SIGNAL + SIGABRT, MAX_DENIALS = 64 };
 
+hutch_result result_of_error(const hutch_error *error) {
+    return (hutch_result){
+        .status = HUTCH_ERROR,
+        .exit_code = EXIT_HUTCH_FAILED,
+        .message = error->message,
+        .isolation = {.class_name = "none", .enforcer = "none"},
+        .fuel = -1,
+    };
+}
+
 struct result *result_new(const hutch_sandbox *sandbox) {
     struct result *result = malloc(sizeof *result);
     if (result)

@@ -21,6 +21,8 @@ struct result {
     bool failed_to_compile; /* A Wasm module did. */
 };
 
+/* What stands for a result when Hutch itself refused or failed. It borrows the message. */
+hutch_result result_of_error(const hutch_error *error);
 /* Returns NULL when out of memory. */
 struct result *result_new(const hutch_sandbox *sandbox);
 /* Every text that goes into a result is made printable, since a guest may have chosen it. */

@@ -60,7 +60,12 @@ bool result_json_add_explanations(yyjson_mut_doc *doc, yyjson_mut_val *root,
     return added;
 }
 
-static bool add_usage(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
+bool result_json_add_duration(yyjson_mut_doc *doc, yyjson_mut_val *root,
+                              const hutch_result *result) {
+    return yyjson_mut_obj_add_real(doc, root, "duration_ms", to_microseconds(result->duration_ms));
+}
+
+bool result_json_add_usage(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
     yyjson_mut_val *usage = yyjson_mut_obj_add_obj(doc, root, "usage");
     return yyjson_mut_obj_add_real(doc, usage, "cpu_ms", to_microseconds(result->cpu_ms)) &&
            (!result->step || yyjson_mut_obj_add_real(doc, usage, "compile_cpu_ms",
@@ -87,19 +92,25 @@ bool result_json_add_images(yyjson_mut_doc *doc, yyjson_mut_val *root, const hut
     return added;
 }
 
+bool result_json_add_all(yyjson_mut_doc *doc, yyjson_mut_val *root, const hutch_result *result) {
+    return result_json_add_status(doc, root, result) && add_output(doc, root, result) &&
+           result_json_add_duration(doc, root, result) &&
+           add_isolation(doc, root, &result->isolation) &&
+           result_json_add_explanations(doc, root, result) &&
+           result_json_add_usage(doc, root, result) && result_json_add_step(doc, root, result) &&
+           result_json_add_images(doc, root, result->images, result->image_count);
+}
+
+char *result_json_write(const yyjson_mut_val *root) {
+    /* Together, these two flags turn each invalid byte into U+FFFD. */
+    yyjson_write_flag flags = YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE;
+    return yyjson_mut_val_write(root, flags, NULL);
+}
+
 char *hutch_result_json(const hutch_result *result) {
     yyjson_mut_doc *doc = yyjson_mut_doc_new(NULL);
     yyjson_mut_val *root = yyjson_mut_obj(doc);
-    bool built =
-        result_json_add_status(doc, root, result) && add_output(doc, root, result) &&
-        yyjson_mut_obj_add_real(doc, root, "duration_ms", to_microseconds(result->duration_ms)) &&
-        add_isolation(doc, root, &result->isolation) &&
-        result_json_add_explanations(doc, root, result) && add_usage(doc, root, result) &&
-        result_json_add_step(doc, root, result) &&
-        result_json_add_images(doc, root, result->images, result->image_count);
-    /* Together, these two flags turn each invalid byte into U+FFFD. */
-    yyjson_write_flag flags = YYJSON_WRITE_ESCAPE_UNICODE | YYJSON_WRITE_ALLOW_INVALID_UNICODE;
-    char *json = built ? yyjson_mut_val_write(root, flags, NULL) : NULL;
+    char *json = result_json_add_all(doc, root, result) ? result_json_write(root) : NULL;
     yyjson_mut_doc_free(doc);
     return json;
 }

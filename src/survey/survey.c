@@ -9,6 +9,8 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
                                struct view *view, hutch_error *err) {
     struct caller caller = {0};
     TRY(caller_look_up(view, &caller, err));
+    if (policy->caller_dir)
+        view->caller_dir = arena_text(&view->arena, policy->caller_dir);
     grant_system(view);
     TRY(grant_policy(view, policy, err));
     TRY(stage_choose(view, policy->stage, err));

@@ -7,6 +7,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+EXITING_MODULES = ("unittest.main", "_sitebuiltins")
+
 # The module that is running now must outlive its name.
 launcher = sys.modules["__main__"]
 
@@ -59,6 +61,21 @@ def flush_streams() -> bool:
     return True
 
 
+def mark_end_of_tests(source: bytes, path: str, request: "SystemExit | None") -> None:
+    """Tests that a batch appended may exit, as unittest.main does; the code above them may not."""
+    code, found, tests = source.rpartition(b"\n# hutch-tests ")
+    if not found:
+        return
+    frames = without_shims(request).__traceback__ if request else None
+    while frames:
+        in_file = frames.tb_frame.f_code.co_filename == path
+        in_tests = in_file and frames.tb_lineno > len(code.splitlines())
+        if not in_tests and frames.tb_frame.f_globals.get("__name__") not in EXITING_MODULES:
+            return
+        frames = frames.tb_next
+    os.write(2, b"\x1e" + tests.partition(b"\n")[0])
+
+
 def run_script(main: "dict[str, Any]", path: str, arguments: "list[str]") -> int:
     """Returns the exit code."""
     sys.argv = [path, *arguments]
@@ -68,7 +85,9 @@ def run_script(main: "dict[str, Any]", path: str, arguments: "list[str]") -> int
         source = os.pread(file, os.lseek(file, 0, os.SEEK_END), 0)
         os.close(file)
         exec(compile(source, path, "exec", dont_inherit=True), main)
+        mark_end_of_tests(source, path, None)
     except SystemExit as request:
+        mark_end_of_tests(source, path, request)
         return exit_code_of(request)
     except BaseException as error:
         flush_streams()
