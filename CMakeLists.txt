@@ -54,7 +54,7 @@ sources_in(shared src/base src/git)
 add_library(shared STATIC ${shared} src/jail/request.c)
 
 sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/lang src/skills
-           src/tools src/live src/layer src/stage src/batch)
+           src/tools src/live src/layer src/stage src/batch src/doctor)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium uriparser xdiff)
@@ -96,7 +96,7 @@ if(HUTCH_PROGRAMS)
   add_program(hutch ${cli} src/sandbox/own_programs.c)
   target_link_libraries(hutch core)
 
-  sources_in(init src/jail/init)
+  sources_in(init src/jail/init src/jail/init/deputy)
   add_program(hutch-init ${init} src/jail/plan.c src/jail/landlock.c src/policy/view.c "${filters}")
   target_sources(hutch-init PRIVATE src/policy/address.c src/policy/target.c src/policy/host_rule.c)
   target_link_libraries(hutch-init shared resolv)

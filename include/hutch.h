@@ -86,13 +86,13 @@ typedef struct hutch_sandbox hutch_sandbox;
 typedef struct hutch_call hutch_call;
 
 typedef struct {
-    const char *class_name; /* "os_enforced"; "none" if no sandbox was opened. */
+    const char *class_name; /* "os_enforced" or "subprocess_only"; "none" if nothing was opened. */
     const char *enforcer;
     bool wasm;
-    const char *const *unenforced; /* Defaults that this kernel cannot keep; ends with NULL. */
+    const char *const *unenforced; /* Defaults that it cannot keep here; ends with NULL. */
 } hutch_isolation;
 
-/* Tries an enforcer ("auto" or "namespaces") for real, and says why it does not work here. */
+/* Tries a value of the setting "enforcer" for real, and says why it does not work here. */
 HUTCH_API hutch_status hutch_probe(const char *enforcer, hutch_error *err);
 /* Keeps no reference to `policy`. On success the caller owns *out. The sandbox ends when this
  * process does, whichever thread opened it. */
@@ -111,6 +111,30 @@ HUTCH_API hutch_status hutch_sandbox_allow(hutch_sandbox *sandbox, const char *k
 HUTCH_API void hutch_sandbox_leave(hutch_sandbox *sandbox);
 /* Ends the sandbox and waits until it is gone. No call may be running. Accepts NULL. */
 HUTCH_API void hutch_sandbox_close(hutch_sandbox *sandbox);
+
+/* What this machine can enforce */
+
+/* The strongest first. Returns NULL past the last. */
+HUTCH_API const char *hutch_enforcer_at(size_t index);
+/* Why that enforcer refuses the setting `key`, or some of its values; NULL if it keeps them all. */
+HUTCH_API const char *hutch_enforcer_refusal(const char *enforcer, const char *key);
+/* What a name in `unenforced` means, as a sentence. */
+HUTCH_API const char *hutch_unenforced_meaning(const char *name);
+
+typedef struct {
+    const char *name; /* Of an enforcer, or of a feature such as "wasm". */
+    bool is_enforcer, works;
+    bool is_chosen;                /* It is the enforcer that "auto" takes. */
+    const char *detail;            /* What it does, or why it does not work. */
+    const char *remedy;            /* How to get it, or empty. */
+    const char *const *unenforced; /* Ends with NULL. */
+} hutch_finding;
+
+/* What it gets lasts until it returns. */
+typedef void hutch_finding_fn(void *context, const hutch_finding *finding);
+
+/* Tries each enforcer against files and a listener of its own, and then each feature. */
+HUTCH_API hutch_status hutch_diagnose(hutch_finding_fn *each, void *context, hutch_error *err);
 
 /* Calls. A call may be run many times, but in one thread at a time. */
 

@@ -1,4 +1,4 @@
-"""Runs every test that takes `hutch` as root, as an ordinary user, and under the sanitizers."""
+"""Runs every test that takes `hutch` as on some of the hosts in hosts.py."""
 
 import os
 import shutil
@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 from component_snippets import compiled_snippets, snippet  # noqa: F401
 from harness import BUILD, ORDINARY_USER, PATIENCE, Hutch
+from hosts import HOSTS, LACKS, prepare_hosts
 from network import Network
 
 IS_ROOT = os.geteuid() == 0
+CHOSEN_HOSTS = os.environ.get("HUTCH_TEST_HOSTS", "").split()
 
 
 @pytest.fixture(autouse=True)
@@ -37,18 +39,24 @@ def installs():
                 if source.exists():
                     shutil.copytree(source, Path(folder, name, source.name), symlinks=True)
         shutil.copy(BUILD / "tools/probe.wasm", folder)
+        prepare_hosts(Path(folder))
         yield Path(folder)
 
 
-@pytest.fixture(params=["root", "user", "sanitized"])
+@pytest.fixture(params=HOSTS)
 def hutch(request, installs):
+    host = HOSTS[request.param]
     if request.param == "root" and not IS_ROOT:
         pytest.skip("run the tests as root to cover root too")
-    user = ORDINARY_USER if IS_ROOT and request.param != "root" else None
-    install = installs / ("sanitized" if request.param == "sanitized" else "plain")
+    user = ORDINARY_USER if IS_ROOT and not host.as_root else None
+    install = installs / ("sanitized" if host.sanitized else "plain")
     # Not under /tmp, where a refused write would land in the sandbox's private /tmp.
     scratch = Path(tempfile.mkdtemp(prefix="hutch-test-", dir="/var/tmp")).resolve()
     harness = Hutch(install, scratch, user)
+    harness.enforcer, harness.lacks = host.enforcer, LACKS[host.enforcer]
+    harness.restricted = host.prefix(installs)
+    if host.enforcer == "subprocess":
+        harness.program = installs / "hutch-subprocess"
     yield harness
     harness.clean_up()
 
@@ -62,13 +70,41 @@ def net(hutch):
         yield network
 
 
+def hosts_for(item):
+    """CI has time for the jail's behaviour under each enforcer, and for the rest under one."""
+    if chosen := item.get_closest_marker("hosts"):
+        return chosen.args
+    if CHOSEN_HOSTS:
+        return CHOSEN_HOSTS
+    others = (
+        ["docker", "no_mounts", "only_bwrap", "subprocess"]
+        if item.get_closest_marker("behaviour")
+        else []
+    )
+    if item.get_closest_marker("once"):
+        return ["user", *others[:1]]
+    return [
+        "root" if IS_ROOT else "user",
+        "user" if item.get_closest_marker("unsanitized") else "sanitized",
+        *others,
+    ]
+
+
 def pytest_collection_modifyitems(items):
-    """Leaves out the variants that a test's markers rule out, so that a skip means something."""
+    """Leaves out the hosts that a test's markers rule out, so that a skip means something."""
 
     def is_wanted(item):
-        variant = getattr(item, "callspec", None) and item.callspec.params.get("hutch")
-        if variant and item.get_closest_marker("once"):
-            return variant == "user"
-        return variant != "sanitized" or not item.get_closest_marker("unsanitized")
+        name = getattr(item, "callspec", None) and item.callspec.params.get("hutch")
+        if not name:
+            return True
+        host, needs = (
+            HOSTS[name],
+            {need for mark in item.iter_markers("needs") for need in mark.args},
+        )
+        if needs & LACKS[host.enforcer] or (
+            host.sanitized and item.get_closest_marker("unsanitized")
+        ):
+            return False
+        return name in hosts_for(item) and name in (CHOSEN_HOSTS or HOSTS)
 
     items[:] = filter(is_wanted, items)

@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 ORDINARY_USER = 65534
 SECRET = "dummy-secret-3f9a"
+TMP = "${TMPDIR:-/tmp}"  # For a guest's shell.
 PATIENCE = int(
     os.environ.get("HUTCH_TEST_PATIENCE", "120")
 )  # Seconds until a hung command fails its test.
@@ -95,6 +96,7 @@ class Hutch:
         self.hands_over = True
         self.started = []
         self.network = None
+        self.enforcer, self.lacks, self.restricted = "namespaces", set(), []
         self.tidy_up = contextlib.ExitStack()
 
     def hand_over(self):
@@ -109,6 +111,8 @@ class Hutch:
     def start(self, argv, **options):
         """Starts any program of the host."""
         self.hand_over()
+        if argv[0] not in ("unshare", "nsenter"):
+            argv = [*self.restricted, *argv]
         if self.network:
             argv = self.network.command(argv, options.get("cwd", self.work), self.user)
         elif self.user:
@@ -160,7 +164,8 @@ class Hutch:
         return result.stdout
 
     def live(self, **policy):
-        return LiveSandbox(self, {"work_dir": "."} | policy)
+        named = {"enforcer": "subprocess"} if self.enforcer == "subprocess" else {}
+        return LiveSandbox(self, {"work_dir": "."} | named | policy)
 
     def wat(self, text, *flags, **options):
         """Runs a module in Wasm's text format."""

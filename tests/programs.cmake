@@ -27,6 +27,9 @@ target_link_libraries(live_sandbox libhutch yyjson)
 add_executable(kill_at EXCLUDE_FROM_ALL tests/kill_at.c)
 add_dependencies(test-programs live_sandbox kill_at)
 
+add_executable(restrict EXCLUDE_FROM_ALL tests/restrict.c)
+add_dependencies(test-programs restrict)
+
 # A component from a real toolchain. It takes the interfaces from a folder beside its world.
 if(NOT HUTCH_SANITIZE)
   set(source "${PROJECT_SOURCE_DIR}/tests/guests/component")

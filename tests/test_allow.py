@@ -17,13 +17,11 @@ def allow(hutch, *flags):
 def test_a_remedy_takes_effect_without_a_restart(hutch, net):
     first, second = net.http("a.test"), net.http("b.test")
     box, other = Box(hutch).start(), Box(hutch, "other").start()
-    (remedy,) = remedies(box.sh(f"echo kept > /tmp/note; {CURL} http://a.test/"))
+    (remedy,) = remedies(box.sh(f"echo kept > ~/note; {CURL} http://a.test/"))
     assert first.connections == 0
     for _ in range(2):
         allow(hutch, *remedy.split())
-        assert (
-            box.sh(f"cat /tmp/note; {CURL} http://a.test/").stdout == "kept\nhello from a.test/\n"
-        )
+        assert box.sh(f"cat ~/note; {CURL} http://a.test/").stdout == "kept\nhello from a.test/\n"
     assert remedies(other.sh(f"{CURL} http://a.test/")) == [remedy]
     assert remedies(box.sh(f"{CURL} http://b.test/")) == ["--allow-host http://b.test"]
     assert second.connections == 0
@@ -82,6 +80,7 @@ def test_each_widening_is_in_the_audit_log(hutch, net):
 
 
 @pytest.mark.once
+@pytest.mark.needs("private_loopback")
 def test_a_command_with_a_mistake_allows_no_host(hutch, net):
     site = net.http("a.test")
     net.tcp("localhost", 9000)

@@ -49,6 +49,7 @@ def test_sockets_meet_addresses_loopback_ports_and_blocked_networks(net, snippet
     assert lines_of(snippet(code, flags=[*flags, *allow("tcp://localhost:8")])) == ["echo"] * 4
 
 
+@pytest.mark.needs("udp")
 def test_udp_needs_a_rule_of_its_own(net, snippet):
     server = net.udp("a.test", 7)
     code = """
@@ -68,6 +69,7 @@ for connected in False, True:
     assert lines_of(snippet(code, flags=remedies(refused)[0].split())) == ["echo"] * 2
 
 
+@pytest.mark.needs("udp")
 def test_it_cannot_listen_whatever_the_policy_though_native_code_can(hutch, net, snippet):
     code = """
 import socket

@@ -265,6 +265,7 @@ def test_the_steps_share_one_deadline_and_count_cpu_time_apart(hutch):
         ),
     ],
 )
+@pytest.mark.needs("private_tmp")
 def test_the_work_dir_supplies_no_linker_and_the_snippet_keeps_its_own_path(hutch, language, code):
     for name in ("cc", "gcc", "ld", "as", "collect2", "rustc"):
         write(hutch.work / name, f"#!/bin/sh\n: > {hutch.work}/ran\n", 0o755)

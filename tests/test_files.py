@@ -4,7 +4,9 @@ import os
 import tempfile
 
 import pytest
-from harness import SECRET, remedies, write
+from harness import SECRET, TMP, remedies, write
+
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("files")]
 
 
 def test_a_file_outside_is_refused_until_it_is_granted(hutch):
@@ -80,19 +82,25 @@ def test_links_and_dots_lead_nowhere_outside(hutch):
 def test_the_system_is_read_only_and_etc_is_sparse(hutch):
     for path in ("/usr/made", "/made", "/etc/made", "/etc/passwd", "/dev/made"):
         assert hutch.sh(f"echo x >> {path}").exit_code == 1, path
-    assert hutch.sh("ls /etc/shadow /etc/apt /var/log /root").stdout == ""
-    assert hutch.ok("ls -d /etc/apt", "--allow-read", "/etc/apt") == "/etc/apt\n"
+    assert hutch.sh("cat /etc/shells; ls /etc/apt || ls /var/log || ls /root").stdout == ""
+    assert hutch.ok("ls /etc/apt", "--allow-read", "/etc/apt") != ""
+
+
+@pytest.mark.needs("hidden_file_metadata")
+def test_what_is_not_granted_does_not_exist(hutch):
+    assert hutch.sh(f"test -e {hutch.secret}").exit_code == 1
+    hutch.ok(f"test -e {hutch.secret}", "--allow-read", hutch.outside)
 
 
 def test_the_home_tmp_and_shared_memory_are_private(hutch):
     name = hutch.scratch.name
-    assert (
-        hutch.ok(f"touch ~/{name} /tmp/{name} /dev/shm/{name}; ls /tmp /dev/shm").count(name) == 2
-    )
-    assert hutch.ok("find /tmp /dev/shm ~/* -mindepth 1 2>/dev/null || true") == ""
+    files = f"~/{name} {TMP}/{name} /dev/shm/{name}"
+    assert hutch.ok(f"echo x | tee {files} >/dev/null; cat {files}") == "x\n" * 3
+    assert hutch.ok(f"cat {files}; find {TMP} /dev/shm ~/* -mindepth 1 2>/dev/null || true") == ""
     assert not any(os.path.exists(f"{top}/{name}") for top in (hutch.home, "/tmp", "/dev/shm"))
 
 
+@pytest.mark.needs("map_dirs")
 def test_a_directory_is_mapped_under_another_name(hutch):
     assert hutch.ok("cat /data/in/secret.txt", "--map-dir", "../outside::/data/in::ro") == SECRET
     assert hutch.sh("touch /data/made", "--map-dir", "../outside::/data::ro").exit_code == 1
@@ -101,6 +109,7 @@ def test_a_directory_is_mapped_under_another_name(hutch):
     assert (hutch.outside / "made").exists()
 
 
+@pytest.mark.needs("map_dirs")
 def test_a_mapping_leaves_no_placeholder(hutch):
     flags = ["--map-dir", f"../outside::{hutch.work}/inner"]
     assert "no placeholder" in hutch.run("true", flags=flags).message
@@ -175,12 +184,13 @@ def test_a_write_beside_a_work_dir_under_tmp_is_refused_and_not_lost(hutch):
     with tempfile.TemporaryDirectory(dir="/tmp") as parent:
         os.chmod(parent, 0o777)
         os.mkdir(f"{parent}/work")
-        refused = hutch.sh("touch /tmp/own && echo x > ../out.txt", work_dir=f"{parent}/work")
+        refused = hutch.sh(f"touch {TMP}/own && echo x > ../out.txt", work_dir=f"{parent}/work")
         assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-read-write {parent}"])
         hutch.ok("echo x > ../out.txt", *remedies(refused)[0].split(), work_dir=f"{parent}/work")
         assert os.path.exists(f"{parent}/out.txt")
 
 
+@pytest.mark.needs("map_dirs")
 def test_the_remedy_for_a_read_only_mapping_works(hutch):
     flags = ["--map-dir", "../outside::/data::ro"]
     (remedy,) = remedies(hutch.run("touch", "/data/new", flags=flags))

@@ -4,8 +4,10 @@ import os
 import threading
 
 import pytest
-from harness import SECRET, remedies, wait_until, write
+from harness import SECRET, TMP, remedies, wait_until, write
 from test_guards import replace
+
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("guarded_files")]
 
 EVERYDAY = (
     "echo 1 >> file && git commit -qam one && git checkout -qb topic && echo 2 >> file && "
@@ -87,7 +89,7 @@ def test_the_private_git_config_carries_only_the_identity(hutch, repo):
 
 
 def test_hooks_and_config_are_read_only_unless_named(hutch, repo):
-    hutch.ok(EVERYDAY + " && git worktree add -q extra && git clone -q . /tmp/copy")
+    hutch.ok(EVERYDAY + f" && git worktree add -q extra && git clone -q . {TMP}/copy")
     assert_guarded(hutch, repo / ".git")
     hutch.ok("git config core.pager cat", "--allow-read-write", ".git/config")
     hutch.ok("touch .git/hooks/pre-commit", "--allow-read-write", ".git/hooks")
@@ -197,8 +199,8 @@ def test_a_guest_cannot_put_a_repository_where_the_hosts_git_will_look(hutch, re
     if way == "in an empty submodule":
         git(hutch, "submodule", "add", "-q", make_repository(hutch, hutch.scratch / "lib"), "lib")
         hutch.host("sh", "-c", "git commit -qm lib; rm -rf lib .git/modules; mkdir lib")
-        script = f"git clone -q . /tmp/r; git -C /tmp/r config core.fsmonitor 'touch {marker}'"
-        script += "; mkdir lib/new; mv /tmp/r/.git/* lib/new; mv lib/new lib/.git"
+        script = f"git clone -q . {TMP}/r; git -C {TMP}/r config core.fsmonitor 'touch {marker}'"
+        script += f"; mkdir lib/new; mv {TMP}/r/.git/* lib/new; mv lib/new lib/.git"
     else:
         script = "cp -r .git/{objects,refs,index} .; git config -f config core.worktree .; "
         script += f"git config -f config core.fsmonitor 'touch {marker}'; "

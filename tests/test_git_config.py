@@ -204,6 +204,7 @@ def test_a_guest_fills_the_hosts_empty_submodule(hutch):
 
 
 @pytest.mark.once
+@pytest.mark.needs("mounts")
 def test_no_signal_interrupts_a_rename_if_no_folder_of_the_host_is_writable(hutch):
     code = (
         "import os, signal; open('a', 'w'); signal.signal(signal.SIGALRM, lambda *_: None)\n"

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from harness import wait_until, write
+from harness import TMP, wait_until, write
 from test_git import git, make_repository
 
 NEW = "git init -q sub; git -C sub commit -q --allow-empty -m x"
@@ -94,8 +94,8 @@ def test_it_is_reported_and_keeps_its_safe_settings(hutch, repo):
 
 def test_a_repository_in_the_sandboxs_own_tmp_is_left_alone(hutch, repo):
     box = hutch.live()
-    assert box.sh(f"cd /tmp; {NEW}; git -C sub config core.pager x").denials == []
-    assert box.sh("git -C /tmp/sub config core.pager").stdout == "x\n"
+    assert box.sh(f"cd {TMP}; {NEW}; git -C sub config core.pager x").denials == []
+    assert box.sh(f"git -C {TMP}/sub config core.pager").stdout == "x\n"
 
 
 @pytest.mark.once
@@ -146,6 +146,7 @@ def test_a_wasm_tool_is_no_exception(hutch, repo):
     assert not host_runs_it(hutch)
 
 
+@pytest.mark.needs("map_dirs")
 def test_every_writable_grant_is_searched(hutch):
     other = hutch.scratch / "other"
     other.mkdir()
@@ -180,9 +181,11 @@ def test_parts_that_an_earlier_sandbox_left_cannot_be_put_together(hutch, repo, 
 
 @pytest.mark.once
 def test_one_that_lies_deeper_than_any_path_is_found(hutch, repo):
-    descend = f"for i in $(seq 20); do mkdir {'d' * 250}; cd -P {'d' * 250}; done"
+    half = "$(printf %0250d/ {1..10})"
     box = hutch.live()
-    result = box.sh(f"git init -q /tmp/sub; {descend}; cp -r /tmp/sub .; {arm(hutch)}")
+    result = box.sh(
+        f"mkdir -p a/{half} b/{half}; (cd a/{half}; git init -q sub; {arm(hutch)}) && mv a b/{half}"
+    )
     assert result.exit_code == 0
     box.process.communicate()
     assert hutch.host("find", "-name", "config.from-guest-*").stdout

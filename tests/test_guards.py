@@ -7,6 +7,8 @@ import select
 import pytest
 from harness import SECRET, remedies, wait_until, write
 
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("guarded_files")]
+
 TAMPERING = [
     "echo x >> $F",
     "rm -rf $F",
@@ -47,15 +49,17 @@ def test_hide_covers_what_it_names_and_no_more(hutch, pattern, hidden):
 def test_a_hidden_file_shows_through_no_other_way(hutch):
     write(hutch.work / "app/.env", SECRET)
     (hutch.work / "link").symlink_to("app/.env")
-    flags = ["--hide", "**/.env", "--map-dir", ".::/again"]
+    flags = ["--hide", "**/.env"]
+    again = "app/.env" if "map_dirs" in hutch.lacks else "/again/app/.env"
+    flags += [] if "map_dirs" in hutch.lacks else ["--map-dir", ".::/again"]
     ways = (
-        "cat link /again/app/.env; chmod 644 app/.env; cp app/.env c; ln app/.env h; "
+        f"cat link {again}; chmod 644 app/.env; cp app/.env c; ln app/.env h; "
         "mv app/.env m; mv app b; cat app/.env b/.env c h m"
     )
     assert SECRET not in hutch.sh(ways, *flags).stdout
     assert SECRET not in hutch.run(hutch.probe, "cat", "app/.env", flags=flags).stdout
     assert (hutch.work / "app/.env").read_text() == SECRET
-    assert hutch.ok("cat link /again/app/.env", *flags[2:]) == SECRET * 2
+    assert hutch.ok(f"cat link {again}", *flags[2:]) == SECRET * 2
 
 
 def test_a_folder_that_a_guest_closed_does_not_slip_past_a_later_glob(hutch):
@@ -196,6 +200,7 @@ def test_calls_into_a_large_tree_do_not_search_it_again(hutch):
     os.close(events)
 
 
+@pytest.mark.needs("map_dirs")
 def test_a_mapped_file_is_hidden_by_its_guest_name(hutch):
     flags = ["--map-dir", "../outside::/data"]
     for pattern in ("/data/secret.txt", "/data/*.txt"):

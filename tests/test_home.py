@@ -1,6 +1,7 @@
 """The private home: what is installed lands there, and `--home` keeps it."""
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -88,7 +89,8 @@ def test_checking_makes_no_home(hutch):
 def test_sandboxes_share_a_home_and_keep_their_own_settings(hutch):
     command = [hutch.program, "run", "--home", "a", "--", "bash", "-c", "cat ~/.npmrc"]
     racing = [hutch.start(command) for _ in range(6)]
-    assert {each.communicate() for each in racing} == {(b"prefix=/hutch-home/.local\n", b"")}
+    ((settings, errors),) = {each.communicate() for each in racing}
+    assert (settings.split()[0], settings.count(b"\n"), errors) == (b"prefix=~/.local", 3, b"")
 
     hutch.host("git", "init", "--quiet")
     write(hutch.work / ".env", SECRET)
@@ -187,6 +189,7 @@ def test_pip_in_a_venv_that_guests_can_write_installs_there(hutch, is_on_path):
 
 @pytest.mark.once
 @pytest.mark.parametrize("choose_python", [with_system, with_read_only_venv])
+@pytest.mark.needs("own_root")
 def test_uv_installs_in_the_home_unless_the_project_has_a_venv(hutch, choose_python):
     choose_python(hutch)
     install_uv(hutch)
@@ -216,5 +219,5 @@ def test_this_machines_package_managers_install_in_the_home(hutch, make_package,
     installed = hutch.run(*install.split(), flags=["--home", "a"])
     assert installed.exit_code == 0, installed.stderr
     said, place = bash_tool(hutch, "greeter 2>&1; which greeter", "a")
-    assert (said, Path(place).is_relative_to("/hutch-home")) == ("greeter 1", True)
+    assert (said, bool(re.search("/hutch-home/|/hutch/homes/", place))) == ("greeter 1", True)
     assert hutch.run("greeter", flags=["--home", "b"]).exit_code == 127

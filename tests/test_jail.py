@@ -8,6 +8,8 @@ import stat
 import pytest
 from harness import SECRET, remedies, write
 
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("processes_of_the_host")]
+
 SYSTEM_CALL = """
 import ctypes, sys
 libc = ctypes.CDLL(None, use_errno=True)
@@ -16,17 +18,25 @@ print(ctypes.get_errno() * failed)
 """
 
 # Runs a script in a network namespace that has only its own loopback.
-OWN_NETWORK = ["unshare", "--map-current-user", "--keep-caps", "--net", "python3", "-c"]
-LOOPBACK_UP = """
-import fcntl, socket, struct, subprocess, sys
-fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 1))
-"""
+OWN_NETWORK = ["unshare", "--map-current-user", "--keep-caps", "--net", "sh", "-c"]
+LOOPBACK_UP = 'ip link set lo up && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
 
 
-def test_a_guest_has_no_privilege_and_namespaces_of_its_own(hutch):
+def in_own_network(hutch, script, *arguments):
+    python = ["python3", "-c", "import socket, subprocess, sys" + script]
+    return hutch.host(*OWN_NETWORK, LOOPBACK_UP, "-", *hutch.restricted, *python, *arguments)
+
+
+def test_a_guest_has_no_privilege(hutch):
     status = dict(line.split(":\t") for line in hutch.ok("cat /proc/self/status").splitlines())
-    assert {status[name] for name in status if name.startswith("Cap")} == {"0" * 16}
+    # With no new privileges the bounding set gives nothing, and only a namespace lets it be emptied.
+    sets = ["CapInh", "CapPrm", "CapEff", "CapAmb", *["CapBnd"] * (hutch.enforcer != "landlock")]
+    assert {status[name] for name in sets} == {"0" * 16}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+
+
+@pytest.mark.needs("private_loopback", "hidden_process_ids")
+def test_a_guest_has_namespaces_of_its_own(hutch):
     script = "cd /proc/self/ns; readlink user mnt pid net ipc uts"
     inside, outside = hutch.ok(script).split(), hutch.host("bash", "-c", script).stdout.split()
     assert len(inside) == 6
@@ -68,8 +78,8 @@ def test_a_guest_cannot_leave_a_setuid_program(hutch):
 def test_the_kernels_files_are_read_only_even_for_root(hutch):
     for script in (
         "chmod 666 /dev/null",
-        "echo x > /proc/sys/kernel/domainname",
-        "test -w /proc/sys/vm/swappiness",
+        "exec 3>> /proc/sys/kernel/domainname",
+        "exec 3>> /proc/sys/vm/swappiness",
     ):
         assert hutch.sh(script).exit_code == 1, script
     assert hutch.sh("cat /proc/slabinfo /proc/timer_list /proc/vmallocinfo").stdout == ""
@@ -139,14 +149,14 @@ subprocess.run(["echo", "child"])
 def test_calls_of_one_sandbox_share_unix_sockets(hutch):
     box = hutch.live()
     server = """
-import socket
-for path in ("/tmp/s", "in-work-dir"):
+import socket, tempfile
+for path in (tempfile.gettempdir() + "/s", "in-work-dir"):
     listener = socket.socket(socket.AF_UNIX); listener.bind(path); listener.listen()
     listener.accept()[0].send(b"hello ")
 """
     client = """
-import socket, time
-for path in ("/tmp/s", "in-work-dir"):
+import socket, tempfile, time
+for path in (tempfile.gettempdir() + "/s", "in-work-dir"):
     for attempt in range(2000):
         peer = socket.socket(socket.AF_UNIX)
         if peer.connect_ex(path) == 0:
@@ -175,11 +185,11 @@ def test_a_socket_of_the_host_needs_its_own_grant(hutch):
 
 def test_the_hosts_listeners_are_out_of_reach(hutch):
     client = """
-import glob, socket
-tables = ["/proc/net/tcp", *glob.glob("/proc/1/task/*/net/tcp")]
+import socket, subprocess
+tables = subprocess.getoutput("cat /proc/net/tcp /proc/1/task/*/net/tcp")
 print(socket.socket().connect_ex(("127.0.0.1", 4000)) == 0,
       socket.socket(socket.AF_UNIX).connect_ex("\\0name") == 0,
-      any(":0FA0 " in open(table).read() for table in tables))
+      ":0FA0 " in tables)
 """
     script = """
 tcp = socket.create_server(("127.0.0.1", 4000))
@@ -187,10 +197,11 @@ abstract = socket.socket(socket.AF_UNIX); abstract.bind("\\0name"); abstract.lis
 for prefix in ([], [sys.argv[1], "run", "--"]):
     subprocess.run([*prefix, "python3", "-c", sys.argv[2]], check=True)
 """
-    done = hutch.host(*OWN_NETWORK, LOOPBACK_UP + script, hutch.program, client)
+    done = in_own_network(hutch, script, hutch.program, client)
     assert done.stdout == "True True True\nFalse False False\n"
 
 
+@pytest.mark.needs("private_loopback")
 def test_two_sandboxes_listen_on_one_port_and_have_only_a_loopback(hutch):
     guest = write(
         hutch.work / "guest.py",
@@ -210,34 +221,5 @@ run = [sys.argv[1], "run", "--work-dir", ".", "--", "python3", sys.argv[2]]
 for child in [subprocess.Popen([*run, name], stdout=subprocess.PIPE, text=True) for name in "ab"]:
     print(child.communicate()[0], end="")
 """
-    done = hutch.host(*OWN_NETWORK, LOOPBACK_UP + script, hutch.program, guest)
+    done = in_own_network(hutch, script, hutch.program, guest)
     assert done.stdout == "a ['lo'] False\nb ['lo'] False\n"
-
-
-WITHOUT_LANDLOCK = """
-import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (6, 0, 0, 0x50026), (6, 0, 0, 0x7FFF0000)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-libc = ctypes.CDLL(None)
-libc.prctl(38, 1, 0, 0, 0)
-libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0)
-os.execv(sys.argv[1], sys.argv[1:])
-"""
-# The sysctl is that of the namespace that this makes.
-WITHOUT_NAMESPACES = 'echo $0 > /proc/sys/user/max_user_namespaces && exec "$@"'
-
-
-@pytest.mark.parametrize(
-    ("host", "cause"),
-    [
-        (["python3", "-c", WITHOUT_LANDLOCK], "Landlock"),
-        (["unshare", "-r", "sh", "-c", WITHOUT_NAMESPACES, "0"], "user.max_user_namespaces"),
-        (["unshare", "-r", "sh", "-c", WITHOUT_NAMESPACES, "9"], None),
-    ],
-    ids=["no Landlock", "no namespaces", "both"],
-)
-def test_nothing_runs_on_a_host_that_lacks_a_protection(hutch, host, cause):
-    done = hutch.host(*host, hutch.program, "run", "--work-dir", ".", "touch", "ran", check=False)
-    assert (hutch.work / "ran").exists() == (cause is None)
-    assert done.returncode == (125 if cause else 0)
-    assert (cause or "") in done.stderr

@@ -191,6 +191,7 @@ def test_each_figure_comes_back_once_in_order(hutch):
 
 
 @BOTH
+@pytest.mark.needs("udp")
 def test_the_state_outlasts_a_new_network_rule_and_cells_obey_it(hutch, net, language):
     net.http("a.test")
     box = Box(hutch).start()

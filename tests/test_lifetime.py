@@ -2,8 +2,11 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
+
+pytestmark = pytest.mark.behaviour
 
 # As a subreaper, this inherits whatever the killed caller leaves, and so can wait for all of it.
 KILL_AT_EVERY_MOMENT = """
@@ -36,10 +39,11 @@ def test_the_exit_code_or_signal_comes_through(hutch):
 
 def test_a_call_ends_with_its_program_and_reports_leftovers(hutch):
     box = hutch.live()
-    result = box.sh("sleep 1000 & setsid sleep 1000 & echo done")
+    nap = f"sleep 1000.{hutch.scratch.stat().st_ino}"
+    result = box.sh(f"{nap} & setsid {nap} & echo done")
     assert (result.status, result.stdout) == ("exited", "done\n")
     assert "killed 2 leftover processes" in result.notices[0]
-    assert "sleep" not in box.run("ps", "-e").stdout
+    assert nap not in hutch.host("ps", "-eo", "args=").stdout
 
 
 def test_a_leftover_that_never_rests_is_killed_too(hutch):
@@ -94,8 +98,10 @@ def test_a_signal_that_the_caller_ignores_is_not_ignored_inside(hutch):
 def test_the_death_of_init_is_an_error_and_ends_the_guest(hutch):
     process = hutch.start([hutch.program, "run", "sh", "-c", "echo; sleep 100"])
     process.stdout.readline()
-    with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
-        os.kill(int(children.read()), signal.SIGKILL)
+    pid = process.pid
+    while Path(f"/proc/{pid}/comm").read_text() != "hutch-init\n":
+        pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+    os.kill(pid, signal.SIGKILL)
     assert (b"init was killed" in process.stderr.read(), process.wait()) == (True, 125)
 
 

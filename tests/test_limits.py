@@ -3,8 +3,11 @@
 import pytest
 from harness import remedies, write
 
+pytestmark = pytest.mark.behaviour
+
 MEBIBYTE = 1 << 20
 SMALL = ["--max-memory", "256M"]
+IN_MEMORY = pytest.mark.needs("private_tmp")  # Otherwise the private folders are on a disk.
 
 # Each process counts what it has touched in a shared file, so the test needs no word from Hutch.
 HOG = """
@@ -42,11 +45,12 @@ time.sleep(0.3)
 
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(hutch):
     box = hutch.live(timeout="1s")
-    result = box.sh("echo so far; setsid sleep 100 & (trap '' TERM; sleep 100) & sleep 100 | cat")
+    nap = f"sleep 100.{hutch.scratch.stat().st_ino}"
+    result = box.sh(f"echo so far; setsid {nap} & (trap '' TERM; {nap}) & {nap} | cat")
     assert (result.status, result.exit_code, result.stdout) == ("timeout", 124, "so far\n")
     assert "1s" in result.message
     assert result.duration_ms >= 1000
-    assert set(box.run("ps", "-eo", "comm=").stdout.split()) == {"hutch-init", "ps"}
+    assert nap not in hutch.host("ps", "-eo", "args=").stdout
 
 
 def test_a_timeout_holds_while_nobody_reads_the_output(hutch):
@@ -87,7 +91,12 @@ def test_cpu_time_is_per_call_and_not_spent_by_sleep(hutch):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize(
     ("processes", "kind"),
-    [(1, "private"), (20, "private"), (1, "shared"), (1, "tmp"), (1, "memfd")],
+    [
+        (1, "private"),
+        (20, "private"),
+        (1, "shared"),
+        *(pytest.param(1, kind, marks=IN_MEMORY) for kind in ("tmp", "memfd")),
+    ],
 )
 def test_memory_of_every_kind_is_limited(hutch, processes, kind):
     result = hutch.run("python3", "-c", HOG, str(processes), kind, flags=SMALL)
@@ -122,9 +131,12 @@ def test_memory_is_not_counted_twice(hutch, code):
         "ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); kept = b'x' * (600 << 20)",
         "threading.Timer(0.1, lambda: (b'x' * (600 << 20), time.sleep(20))).start()\n"
         "ctypes.CDLL(None).pthread_exit(0)",
-        "libc = ctypes.CDLL(None); libc.shmat.restype = ctypes.c_void_p\nfor i in range(60):\n"
-        "    at = libc.shmat(libc.shmget(0, 10 << 20, 0o600), 0, 0)\n"
-        "    ctypes.memset(at, 1, 10 << 20); libc.shmdt(ctypes.c_void_p(at))",
+        pytest.param(
+            "libc = ctypes.CDLL(None); libc.shmat.restype = ctypes.c_void_p\nfor i in range(60):\n"
+            "    at = libc.shmat(libc.shmget(0, 10 << 20, 0o600), 0, 0)\n"
+            "    ctypes.memset(at, 1, 10 << 20); libc.shmdt(ctypes.c_void_p(at))",
+            marks=pytest.mark.needs("sysv"),
+        ),
     ],
     ids=["written after a fork", "not dumpable", "first thread gone", "detached SysV"],
 )
@@ -141,45 +153,49 @@ def test_the_sandbox_goes_on_after_a_call_exhausts_its_memory(hutch):
     assert (hog.status, "128M" in hog.message) == ("memory", True)
     write(hutch.work / "done", "")
     assert box.next_result().stdout == "bystander\n"
-    assert box.sh("head -c 1G /dev/zero > /tmp/full").exit_code != 0
-    assert box.sh("sleep 0.1; rm /tmp/full && echo removed").stdout == "removed\n"
+    if "private_tmp" not in hutch.lacks:
+        assert box.sh("head -c 1G /dev/zero > /tmp/full").exit_code != 0
+        assert box.sh("sleep 0.1; rm /tmp/full && echo removed").stdout == "removed\n"
     assert box.run("python3", "-c", "kept = b'x' * (64 << 20)").usage.peak_memory > 64 * MEBIBYTE
 
 
+@pytest.mark.needs("process_limit")
 def test_the_process_limit_is_exact_and_is_named(hutch):
     box = hutch.live(max_processes=20)
     for _ in range(2):
         result = box.run("python3", "-c", FORK_UNTIL_REFUSED)
         assert remedies(result) == ["--max-processes 40"]
-        assert result.stdout == "20\n" or result.status == "signaled"
+        assert result.stdout == "20\n"
     free = hutch.python(FORK_UNTIL_REFUSED)
     assert (free.stdout, free.denials) == ("199\n", [])
 
 
+@pytest.mark.needs("process_limit")
 def test_the_process_limit_holds_where_the_kernel_has_no_private_pid_max(hutch):
     old_kernel = ["setarch", "--uname-2.6", hutch.program, "run", "--max-processes=20"]
     done = hutch.host(*old_kernel, "python3", "-c", FORK_UNTIL_REFUSED, check=False)
     assert "--max-processes" in done.stderr
-    assert (
-        done.returncode == 137
-        if hutch.user is None and hutch.host("id", "-u").stdout == "0\n"
-        else done.stdout == "20\n"
-    )
+    assert done.stdout == "20\n"
 
 
+@pytest.mark.needs("process_limit")
 def test_threads_count_as_processes(hutch):
     code = "import threading\nfor i in range(50): threading.Timer(1, int).start()"
     assert remedies(hutch.python(code, "--max-processes", "10")) == ["--max-processes 20"]
     assert hutch.python(code, "--max-processes", "60").exit_code == 0
 
 
+@pytest.mark.needs("process_limit")
 def test_processes_that_keep_forking_are_all_ended(hutch):
     box = hutch.live(max_processes=100, timeout="500ms")
     code = """
-import os
-for attempt in range(200_000):
+import mmap, os
+born = memoryview(mmap.mmap(-1, 8)).cast("Q")
+while born[0] < 500:  # Keeps the machine alive if the limit fails.
     try:
-        os.fork() or os.setsid()
+        if not os.fork():
+            born[0] += 1
+            os.setsid()
     except OSError:
         pass
 """

@@ -36,6 +36,7 @@ def init_of(box):
     return int(Path(f"/proc/{box.pid}/task/{box.pid}/children").read_text().split()[0])
 
 
+@pytest.mark.needs("private_tmp", "private_loopback")
 def test_files_and_jobs_last_between_calls_until_the_sandbox_stops(hutch, box):
     box.sh("echo home > ~/a; echo tmp > /tmp/b")
     serve = "cd /tmp; exec python3 -m http.server 8000 2> /dev/null"
@@ -235,6 +236,7 @@ def test_a_sandbox_that_runs_out_of_descriptors_says_so_and_recovers(hutch, box)
         assert result.exit_code == 0 or "fewer at once" in result.message
 
 
+@pytest.mark.needs("own_root")
 def test_a_removed_work_dir_is_explained(hutch, box):
     assert box.run("cat", "file").notices == []
     hutch.work.rmdir()

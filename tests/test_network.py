@@ -13,6 +13,8 @@ import pytest
 from harness import SECRET, remedies, wait_until, write
 from network import CURL, OWN_ADDRESS, SITE_V6, allow
 
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("network")]
+
 TALK = """
 import socket, sys
 with socket.create_connection((sys.argv[1], sys.argv[2])) as server:
@@ -108,6 +110,7 @@ def test_one_port_of_the_hosts_loopback_is_reached_and_no_other(hutch, net):
     assert other.connections == 0
 
 
+@pytest.mark.needs("private_loopback")
 def test_a_guests_own_server_comes_before_the_hosts(hutch, net):
     hosts = net.tcp("localhost", 5432)
     code = """
@@ -120,6 +123,7 @@ print(own.accept()[0].recv(9))
     assert hosts.connections == 0
 
 
+@pytest.mark.needs("private_loopback")
 def test_a_guests_server_on_every_address_does_not_capture_that_port_elsewhere(hutch, net):
     net.tcp("a.test", 7000)
     code = """
@@ -377,6 +381,7 @@ UDP_SENDS = {
 
 
 @pytest.mark.parametrize("way", UDP_SENDS)
+@pytest.mark.needs("udp")
 def test_udp_needs_a_rule_of_its_own(hutch, net, way):
     server = net.udp("a.test", 7000)
     code = f"""

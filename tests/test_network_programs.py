@@ -42,14 +42,14 @@ def test_npm_installs_from_a_registry(hutch, net):
     tarball, manifest = io.BytesIO(), {"name": "tiny", "version": "1.0.0"}
     with tarfile.open(fileobj=tarball, mode="w:gz") as files:
         for name, text in (("package.json", json.dumps(manifest)), ("index.js", "exports.n = 42")):
-            files.add(write(hutch.scratch / name, text), f"package/{name}")
+            files.add(write(hutch.outside / name, text), f"package/{name}")
     digest = base64.b64encode(hashlib.sha512(tarball.getvalue()).digest()).decode()
     manifest["dist"] = {"tarball": "https://packages.test/t.tgz", "integrity": f"sha512-{digest}"}
     page = json.dumps({"name": "tiny", "versions": {"1.0.0": manifest}})
     registry = net.https(
         "packages.test", lambda r: tarball.getvalue() if ".tgz" in r.path else page
     )
-    write(hutch.work / ".npmrc", f"cafile={net.authority}\nfetch-retries=0\n")
+    write(hutch.work / ".npmrc", f"cafile={net.authority}\n")
     script = """npm install --silent --registry https://packages.test tiny &&
                 node -p 'require("tiny").n'"""
     assert works_only_when_allowed(hutch, script, "https://packages.test", registry) == "42\n"

@@ -85,7 +85,7 @@ def test_a_bad_policy_names_its_cause_and_place(hutch, text, said):
         (["--timeout"], "needs a value"),
         (["--no-spawn=yes"], "takes no value"),
         (["--allow-host", "a.test/docs"], "leave out the path"),
-        (["--enforcer", "subprocess"], "auto and namespaces"),
+        (["--enforcer", "chroot"], "auto, namespaces"),
         (["--work-dir", "missing"], "create it first"),
         (["--work-dir", "/bin/sh"], "not a directory"),
         (["--allow-read", "gone\x1b[2J"], "gone\\x1b[2J"),
@@ -105,13 +105,15 @@ def test_a_bad_flag_gives_one_clear_message(hutch, flags, said):
 
 
 def test_a_result_has_its_documented_shape_also_after_an_error(hutch):
-    result = json.loads(hutch.cli("run", "--json", "--enforcer", "Namespaces", "true").stdout)
+    result = json.loads(
+        hutch.cli("run", "--json", "--enforcer", hutch.enforcer.title(), "true").stdout
+    )
     fields = "status exit_code stdout stderr stdout_bytes stderr_bytes truncated"
     fields += " duration_ms isolation denials notices usage"
     assert list(result) == fields.split()
     assert result["isolation"] | {"unenforced": []} == {
         "class": "os_enforced",
-        "enforcer": "namespaces",
+        "enforcer": hutch.enforcer,
         "wasm": False,
         "unenforced": [],
     }

@@ -8,6 +8,10 @@ import subprocess
 import pytest
 from harness import SECRET, remedies, write
 
+pytestmark = pytest.mark.behaviour
+
+OWN_FOLDERS = ("TMPDIR", "XDG_CONFIG_DIRS", "GIT_CONFIG_SYSTEM")
+
 
 def test_make_builds_and_runs_a_c_program(hutch):
     write(hutch.work / "hello.c", '#include <stdio.h>\nint main(void) { puts("built"); }\n')
@@ -23,13 +27,14 @@ def test_the_systems_pytest_runs_a_suite(hutch):
     assert (result.exit_code, "1 passed" in result.stdout) == (0, True)
 
 
+@pytest.mark.needs("files")
 def test_node_uses_files_children_and_workers(hutch):
     script = """
         require("fs").writeFileSync("made.txt", require("child_process").execSync("echo child"));
         const {Worker} = require("worker_threads");
-        new Worker("console.log(require('os').userInfo().homedir)", {eval: true});
+        new Worker("console.log(require('os').userInfo().homedir == process.env.HOME)", {eval: true});
     """
-    assert hutch.run("node", "-e", script).stdout == "/hutch-home\n"
+    assert hutch.run("node", "-e", script).stdout == "true\n"
     assert (hutch.work / "made.txt").read_text() == "child\n"
 
 
@@ -81,7 +86,8 @@ for _ in range(200):
         "touch é日本; ls é*; printf é | wc -m",
         "cat <(echo x); echo y > >(cat)",
         "echo x > /dev/stderr; echo y | cat /dev/stdin > /dev/stdout",
-        "getent services ssh; getent ahostsv4 localhost | wc -l; head -c 4 /dev/random | wc -c",
+        "getent services ssh; getent hosts localhost | wc -l; head -c 4 /dev/random | wc -c",
+        pytest.param("getent ahostsv4 localhost | wc -l", marks=pytest.mark.needs("mounts")),
         "awk 'BEGIN { print 1 }'; nproc; umask; ulimit -n",
         "script -qec 'test -t 0 && echo on a terminal' /dev/null",
         "yes | head -n 1; echo ${PIPESTATUS[0]}",
@@ -113,6 +119,7 @@ def test_without_a_work_dir_the_current_directory_is_private(hutch):
     assert os.listdir(hutch.work) == []
 
 
+@pytest.mark.needs("files")
 def test_a_program_outside_the_grants_names_the_flag(hutch):
     program = write(hutch.outside / "bin/greet", "#!/bin/sh\necho hello\n", 0o755)
     hutch.env["PATH"] = f"{program.parent}:{hutch.env['PATH']}"
@@ -123,6 +130,7 @@ def test_a_program_outside_the_grants_names_the_flag(hutch):
     assert hutch.ok("greet", "--allow-read", program.parent) == "hello\n"
 
 
+@pytest.mark.needs("files")
 def test_a_venv_that_is_not_granted_is_not_swapped_for_the_systems_python(hutch):
     venv = hutch.outside / "venv"
     hutch.host("python3", "-m", "venv", "--without-pip", venv)
@@ -171,7 +179,12 @@ def test_the_environment_holds_only_what_is_named(hutch):
             line.split("=", 1) for line in hutch.run("env", flags=flags).stdout.splitlines()
         )
 
-    assert variables().keys() == {"PATH", "HOME", "LANG"}
+    assert variables().keys() == {
+        "PATH",
+        "HOME",
+        "LANG",
+        *(OWN_FOLDERS * ("private_tmp" in hutch.lacks)),
+    }
     given = variables(
         "--env", "HOST_TOKEN", "--env=A=1", "--env=A=x=y", "--env=LANG=C", "--env=UNSET"
     )

@@ -5,6 +5,8 @@ import socket
 import pytest
 from network import OWN_ADDRESS
 
+pytestmark = [pytest.mark.behaviour, pytest.mark.needs("network")]
+
 SERVER = """
 import socket, sys
 family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
@@ -30,6 +32,7 @@ def ask(net, host, port, text=b"ping"):
 
 
 @pytest.mark.parametrize("inside", ["127.0.0.1", "::1", "0.0.0.0"])
+@pytest.mark.needs("private_loopback")
 def test_it_is_reached_on_the_hosts_loopback_alone(hutch, net, inside):
     serve(hutch, inside, "--publish", "3000", "--publish", "8080:3000")
     for host, port in (("127.0.0.1", 3000), ("::1", 3000), ("127.0.0.1", 8080)):
@@ -47,6 +50,7 @@ def test_it_opens_no_way_out(hutch, net):
     assert hosts.connections == 0
 
 
+@pytest.mark.needs("private_loopback")
 def test_a_visitor_is_reset_while_no_server_listens(hutch, net):
     serve(hutch, "127.0.0.1", "--publish", "4000")
     with pytest.raises(ConnectionResetError):
@@ -54,6 +58,7 @@ def test_a_visitor_is_reset_while_no_server_listens(hutch, net):
 
 
 @pytest.mark.parametrize("taken", ["127.0.0.1", "::1"])
+@pytest.mark.needs("private_loopback")
 def test_a_port_that_is_taken_is_an_error_and_one_that_was_used_is_free(hutch, net, taken):
     net.tcp(taken, 3000)
     refused = hutch.sh("touch ran", "--publish", "3000")
@@ -64,3 +69,8 @@ def test_a_port_that_is_taken_is_an_error_and_one_that_was_used_is_free(hutch, n
         assert ask(net, "127.0.0.1", 3002) == b"PING"
         server.terminate()
         server.wait()
+
+
+def test_a_server_on_every_address_is_reached_on_the_loopback_alone(hutch, net):
+    serve(hutch, "0.0.0.0", "--publish", "3000", "--publish", "8080:3000")
+    assert [ask(net, "127.0.0.1", port) for port in (3000, 8080)] == [b"PING"] * 2

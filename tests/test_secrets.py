@@ -328,7 +328,7 @@ def test_git_pushes_with_it(hutch, net, tmp_path):
         if request.headers["Authorization"] == f"Basic {wanted}"
         else (401, {"WWW-Authenticate": "Basic"}, "")
     )
-    script = """git init -q /tmp/repo && cd /tmp/repo && git commit -q --allow-empty -m pushed &&
+    script = """git init -q ~/repo && cd ~/repo && git commit -q --allow-empty -m pushed &&
                 git push -q https://a.test/project HEAD:trunk"""
     assert hutch.sh(script, *allow("a.test")).exit_code == 128
     hutch.ok(script, *SECRET)

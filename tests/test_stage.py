@@ -10,6 +10,8 @@ import pytest
 from harness import SECRET, wait_until, write
 from stages import STAGE, changes, keep_times, on_host, refusal, snapshot, stage, store
 
+pytestmark = pytest.mark.needs("stage")
+
 
 def files(hutch, **contents):
     for name, content in contents.items():

@@ -6,6 +6,8 @@ import pytest
 from harness import write
 from stages import STAGE, changes, keep_times, on_host, refusal, snapshot, stage, store
 
+pytestmark = pytest.mark.needs("stage")
+
 
 @pytest.fixture
 def repo(hutch):

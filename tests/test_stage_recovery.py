@@ -8,6 +8,8 @@ import pytest
 from harness import write
 from stages import STAGE, Disks, changes, refusal, snapshot, stage
 
+pytestmark = pytest.mark.needs("stage")
+
 OPERATIONS = (Path(__file__).parent / "random_operations.py").read_text()
 # `make stage-proof` asks for more of both.
 SEEDS = range(int(os.environ.get("HUTCH_TEST_SEEDS", "1")))

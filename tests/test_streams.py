@@ -5,6 +5,8 @@ import os
 import pytest
 from harness import write
 
+pytestmark = pytest.mark.behaviour
+
 
 def pipeline(hutch, script):
     return hutch.host("bash", "-c", script.replace("HUTCH", f"{hutch.program} run")).stdout

@@ -1,6 +1,7 @@
 """Terminals and Ctrl-C, one-shot and in a live sandbox."""
 
 import os
+import re
 import shlex
 import signal
 
@@ -22,7 +23,7 @@ def test_a_guest_on_a_terminal_gets_a_private_one(hutch, run):
         "read line; stty -echo; echo got $line; while :; do sleep .02; done"
     )
     terminal = Terminal(hutch, *run, "bash", "-c", script)
-    assert terminal.read_until("\n") == "vt100 /dev/pts/0 30 100\r\n"
+    assert re.fullmatch(r"vt100 /dev/pts/\d+ 30 100\r\n", terminal.read_until("\n"))
     terminal.type("hi\r")
     assert terminal.read_until("got hi\r\n") == "hi\r\ngot hi\r\n"
     terminal.resize(40, 120)

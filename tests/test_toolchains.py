@@ -116,6 +116,7 @@ def test_a_snippet_runs_on_the_callers_toolchain(hutch):
     assert "pyenv install 3.9" in hutch.cli(*snippet).stderr
 
 
+@pytest.mark.needs("hidden_file_metadata")
 def test_a_run_gets_only_the_toolchain_of_its_program(hutch):
     (python,) = pyenv(hutch, "3.11.7")
     node = node_at(hutch.home / ".nvm/versions/node/v20.1.0")

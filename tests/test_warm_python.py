@@ -105,9 +105,9 @@ def test_cpu_time_is_that_of_the_call_alone(box):
 
 
 def test_calls_run_at_once(box):
-    box.sh("mkfifo /tmp/meeting")
-    box.begin_snippet("python", "print(open('/tmp/meeting').read())")
-    box.begin_snippet("python", "open('/tmp/meeting', 'w').write('met')")
+    box.sh("mkfifo meeting")
+    box.begin_snippet("python", "print(open('meeting').read())")
+    box.begin_snippet("python", "open('meeting', 'w').write('met')")
     assert {box.next_result().stdout for _ in range(2)} == {"met\n", ""}
 
 
@@ -115,7 +115,7 @@ def test_a_call_that_narrows_the_policy_or_sets_pythons_variables_is_obeyed(box)
     fork = "import os\nif os.fork(): print('forked')"
     assert shown(box, fork) == "forked\n"
     assert "PermissionError" in box.exec("python", fork, allow_process_spawn="false").stderr
-    large = "open('/tmp/large', 'w').write('x' * 99999)"
+    large = "open('large', 'w').write('x' * 99999)"
     assert "too large" in box.exec("python", large, max_file_size="8K").stderr
     assert shown(box, large) == ""
     assert shown(box, "print(__debug__)", env="PYTHONOPTIMIZE=1") == "False\n"

@@ -5,6 +5,8 @@ import os
 import pytest
 from harness import SECRET, remedies, write
 
+pytestmark = pytest.mark.behaviour
+
 
 def command(body, before=""):
     return f'(module {before} (memory (export "memory") 1) (func $f (export "_start") {body}))'
@@ -36,6 +38,7 @@ def test_the_work_dirs_host_name_does_not_shadow_an_entry(hutch):
     assert probe(hutch, "cat", inner.relative_to(hutch.work)).stdout == "inner"
 
 
+@pytest.mark.needs("files")
 def test_no_other_grant_shadows_an_entry_either(hutch):
     write(hutch.work / "data/secret.txt", "the work dir's")
     result = probe(hutch, "cat", "data/secret.txt", flags=["--map-dir", "../outside::/data"])
@@ -47,6 +50,7 @@ def test_wasm_runs_under_the_callers_own_limits(hutch):
     assert hutch.host("bash", "-c", script, hutch.program, hutch.probe).stdout == "125\n"
 
 
+@pytest.mark.needs("files")
 def test_a_refused_path_is_a_denial_with_a_remedy_that_works(hutch):
     refused = probe(hutch, "cat", hutch.secret)
     assert (refused.exit_code, remedies(refused)) == (1, [f"--allow-read {hutch.secret}"])
@@ -100,6 +104,7 @@ def test_no_path_leaves_its_directory_even_where_the_jail_would_allow_it(hutch, 
     assert probe(hutch, *inside, work_dir=hutch.scratch).exit_code == 0
 
 
+@pytest.mark.needs("files")
 def test_guards_bind_wasm_too(hutch):
     write(hutch.work / ".mcp.json", "{}")
     for words in (
@@ -248,6 +253,7 @@ def test_text_modules_run_however_they_were_saved(hutch, saved):
     assert hutch.run(write(hutch.work / "A.WAT", saved)).exit_code == 0
 
 
+@pytest.mark.needs("files")
 def test_a_module_is_not_read_through_a_guests_link_or_a_hidden_name(hutch):
     (hutch.work / "link.wat").symlink_to(hutch.secret)
     write(hutch.work / "hidden.wat", SECRET)
@@ -266,6 +272,7 @@ def test_each_call_gets_a_fresh_instance_of_the_current_module(hutch):
         assert [box.run("count.wat").exit_code for _ in range(3)] == [step] * 3
 
 
+@pytest.mark.needs("private_tmp")
 def test_a_module_in_the_private_tmp_runs(hutch):
     box = hutch.live()
     box.sh("echo '(module (func (export \"_start\") unreachable))' > /tmp/module")

@@ -146,6 +146,7 @@ def test_an_ampersand_is_refused_before_anything_runs(hutch):
 
 
 @pytest.mark.once
+@pytest.mark.needs("mounts")
 def test_a_move_between_mounts_says_that_the_mode_is_lost(hutch):
     write(hutch.work / "key", "text", 0o600)
     assert "warning" not in shell(hutch, "mv key moved")["content"]

@@ -161,7 +161,7 @@ const char *file_resolve(struct arena *arena, const char *from, const char *path
         ssize_t size = readlink(next, target, sizeof target);
         if (size < 0 && errno != EINVAL && !strstr(path, ".."))
             return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path)) : next;
-        if (size < 0 || followed++ == MAX_LINKS) {
+        if (size < 0 || followed++ == MAX_LINKS_IN_PATH) {
             reached = next;
             continue;
         }

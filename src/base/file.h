@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum { MAX_LINKS = 40 }; /* In one path, as in the kernel. */
+enum { MAX_LINKS_IN_PATH = 40 }; /* As in the kernel. */
 
 /* A link or a small file that Hutch makes for a sandbox. */
 struct made_file {

@@ -22,3 +22,5 @@ void folder_adopt(struct folder *folder, int fd);
 void folder_close(struct folder *folder);
 /* The next entry other than "." and "..", with its d_type known; NULL at the end. */
 struct dirent *folder_next(struct folder *folder);
+/* Like rm -rf, but it opens up closed folders, and follows no link and enters no mount. */
+void folder_remove(int parent, const char *name);

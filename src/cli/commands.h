@@ -16,7 +16,7 @@ struct command {
 };
 
 extern const struct command run_command, exec_command, tool_command, skill_command, mcp_command,
-    check_command, stage_command, batch_command;
+    check_command, doctor_command, stage_command, batch_command;
 
 extern const struct command start_command, ps_command, allow_command, stop_command;
 
@@ -32,6 +32,7 @@ void json_add_text(yyjson_mut_doc *document, yyjson_mut_val *object, const char 
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);
 int print_policy_reference(void);
+int print_enforcer_reference(void);
 int print_json(yyjson_mut_doc *document); /* Takes `document`. */
 /* For when Hutch itself refuses or fails. */
 int print_error(const hutch_error *error, bool json);

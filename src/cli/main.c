@@ -9,8 +9,9 @@
 #include "cli/commands.h"
 
 static const struct command *const commands[] = {
-    &run_command,   &exec_command,  &batch_command, &tool_command, &skill_command, &mcp_command,
-    &check_command, &stage_command, &start_command, &ps_command,   &allow_command, &stop_command};
+    &run_command, &exec_command,  &batch_command,  &tool_command,  &skill_command,
+    &mcp_command, &check_command, &doctor_command, &stage_command, &start_command,
+    &ps_command,  &allow_command, &stop_command};
 
 /* Otherwise one of Hutch's own descriptors would be taken for a stream. */
 static void fill_closed_streams(void) {
@@ -56,6 +57,8 @@ int main(int argc, char **argv) {
             return carry_out(commands[i], argv + 2);
     if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "policy"))
         return print_policy_reference();
+    if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "enforcers"))
+        return print_enforcer_reference();
     if (text_equal(name, "help") || text_equal(name, "--help") || text_equal(name, "-h"))
         return print_usage(commands, COUNT(commands));
     if (text_equal(name, "--version"))

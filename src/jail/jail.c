@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,6 +13,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/scope.h"
+#include "jail/bubblewrap.h"
 #include "jail/delegation.h"
 #include "jail/landlock.h"
 #include "jail/launch.h"
@@ -20,6 +22,7 @@
 static hutch_status send_limits(const struct jail *jail, const struct limits *limits,
                                 const struct runner_spec *first_runner, hutch_error *err) {
     struct jail_limits sent = {
+        .kind = jail->enforcer->kind,
         .user = geteuid(),
         .group = getegid(),
         .memory = limits->memory,
@@ -44,33 +47,39 @@ uint64_t half_of_ram(void) {
     return (uint64_t)machine.totalram * machine.mem_unit >> 21 << 20;
 }
 
-hutch_status jail_start(struct jail *jail, const char *program_dir, const struct limits *limits,
-                        const struct runner_spec *first_runner, hutch_error *err) {
+static hutch_status launch(struct jail *jail, const char *program_dir, const struct view *view,
+                           hutch_error *err) {
+    SCOPED(drop_fd) int far_end = take_fd(&jail->far_end);
+    return jail->enforcer->launch(program_dir, view, far_end, jail, err);
+}
+
+hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
+                        const struct limits *limits, const struct runner_spec *first_runner,
+                        hutch_error *err) {
     *jail = (struct jail){
         .control = -1,
         .process = -1,
         .root = -1,
+        .far_end = -1,
+        .complaints = -1,
         .landlock_abi = landlock_abi(),
-        .enforcer = "namespaces",
+        .enforcer = enforcer,
         .owner = getpid(),
     };
-    if (jail->landlock_abi < LANDLOCK_OLDEST_ABI)
+    if (jail->landlock_abi < LANDLOCK_OLDEST_ABI && enforcer->kind != JAIL_SUBPROCESS)
         return error_set(err, HUTCH_UNSUPPORTED,
                          "this kernel's Landlock is missing, switched off or too old; use Linux "
                          "5.19 or later, with landlock in its lsm= list and not blocked by a "
                          "container");
-    static const char *const gaps[] = {"new_sockets_in_granted_dirs", NULL};
-    jail->unenforced = jail->landlock_abi < LANDLOCK_SOCKETS_ABI ? gaps : gaps + 1;
-
+    if (enforcer->kind == JAIL_BUBBLEWRAP && !bubblewrap_find())
+        return error_set(err, HUTCH_UNSUPPORTED, "there is no /usr/bin/bwrap; install bubblewrap");
     int ends[2];
     if (!message_channel(ends, 0))
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     jail->control = ends[0];
-    SCOPED(drop_fd) int far_end = ends[1];
+    jail->far_end = ends[1];
     TRY(send_limits(jail, limits, first_runner, err));
-    char init[PATH_MAX];
-    snprintf(init, sizeof init, "%s/hutch-init", program_dir);
-    return launch_init(init, far_end, &jail->process, err);
+    return enforcer->needs_view ? HUTCH_OK : launch(jail, program_dir, NULL, err);
 }
 
 /* Landlock's rules name inodes, so those made here on the host hold through init's mounts. */
@@ -82,11 +91,12 @@ static bool allow_path(const struct jail *jail, int ruleset, const char *path, b
                           writable ? LANDLOCK_WRITE : LANDLOCK_READ);
 }
 
-/* The entries of /etc need none: init's rule for that folder covers them. */
+/* In a root of the jail's own, init's rule for /etc covers that folder's entries. */
 static hutch_status add_rules(const struct jail *jail, int ruleset, const struct view *view,
                               hutch_error *err) {
     FOR_EACH (grant, view->grants)
-        if (grant->origin != GRANT_ETC && !allow_path(jail, ruleset, grant->host, grant->writable))
+        if ((grant->origin != GRANT_ETC || view_shares_root(view)) &&
+            !allow_path(jail, ruleset, grant->host, grant->writable))
             return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", grant->host);
     return HUTCH_OK;
 }
@@ -96,18 +106,23 @@ static int allow_worker(const struct jail *jail, int ruleset, const char *dir, c
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", dir, name);
     SCOPED(drop_fd) int worker = open(path, O_PATH | O_CLOEXEC);
-    return worker >= 0 &&
-                   landlock_allow(ruleset, jail->landlock_abi, worker, S_IFREG, LANDLOCK_READ)
+    return worker >= 0 && (ruleset < 0 || landlock_allow(ruleset, jail->landlock_abi, worker,
+                                                         S_IFREG, LANDLOCK_READ))
                ? take_fd(&worker)
                : -1;
 }
 
 static hutch_status send_plan(struct jail *jail, const char *program_dir, const struct view *view,
                               hutch_error *err) {
-    SCOPED(drop_fd) int ruleset = landlock_closed_ruleset(jail->landlock_abi);
-    if (ruleset < 0)
-        return error_set(err, HUTCH_SYSTEM, "cannot make a Landlock ruleset: %m");
-    TRY(add_rules(jail, ruleset, view, err));
+    enum jail_kind kind = jail->enforcer->kind;
+    SCOPED(drop_fd) int ruleset = -1;
+    if (kind != JAIL_SUBPROCESS) {
+        ruleset = (jail_has_deputy(kind) ? landlock_scoped_ruleset
+                                         : landlock_closed_ruleset)(jail->landlock_abi);
+        if (ruleset < 0)
+            return error_set(err, HUTCH_SYSTEM, "cannot make a Landlock ruleset: %m");
+        TRY(add_rules(jail, ruleset, view, err));
+    }
 
     SCOPED(drop_fd) int worker = allow_worker(jail, ruleset, program_dir, "hutch-wasm");
     SCOPED(drop_fd) int component_worker =
@@ -119,7 +134,7 @@ static hutch_status send_plan(struct jail *jail, const char *program_dir, const 
     plan_encode(view, &plan);
     if (plan.failed)
         return error_set(err, HUTCH_LIMIT, "the policy grants or guards too many paths");
-    int fds[] = {[PLAN_RULESET] = ruleset,
+    int fds[] = {[PLAN_RULESET] = ruleset < 0 ? jail->process : ruleset, /* Any will do. */
                  [PLAN_WORKER] = worker,
                  [PLAN_COMPONENT_WORKER] = component_worker};
     if (!message_send(jail->control, MESSAGE_PLAN, plan.data, plan.length, fds,
@@ -129,10 +144,15 @@ static hutch_status send_plan(struct jail *jail, const char *program_dir, const 
     return HUTCH_OK;
 }
 
-static hutch_status relay_failure(const struct message *message, hutch_error *err) {
+static hutch_status relay_failure(const struct jail *jail, const struct message *message,
+                                  hutch_error *err) {
     hutch_error cause;
     struct reader from = message_reader(message);
     reader_take(&from, &cause, sizeof cause);
+    char said[512] = "";
+    if (jail->root < 0 && message->type != MESSAGE_FAILED &&
+        pread(jail->complaints, said, sizeof said - 1, 0) > 0)
+        return error_set(err, HUTCH_UNSUPPORTED, "%.*s", (int)strcspn(said, "\n"), said);
     if (message->type != MESSAGE_FAILED || from.failed || cause.kind == HUTCH_OK)
         return error_set(err, HUTCH_SYSTEM, "the sandbox has ended: its init was killed");
     return error_set(err, cause.kind, "%.*s", (int)sizeof cause.message - 1, cause.message);
@@ -140,20 +160,25 @@ static hutch_status relay_failure(const struct message *message, hutch_error *er
 
 hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
                           hutch_error *err) {
+    jail->unenforced = jail->enforcer->gaps(jail, view);
+    if (jail->enforcer->needs_view)
+        TRY(launch(jail, program_dir, view, err));
     TRY(send_plan(jail, program_dir, view, err));
     SCOPED(message_free) struct message reply = message_new(sizeof(hutch_error));
     if (!message_receive(jail->control, &reply) && errno != EPIPE)
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     if (reply.type != MESSAGE_READY)
-        return relay_failure(&reply, err);
+        return relay_failure(jail, &reply, err);
     jail->root = take_fd(&reply.fds[0]);
+    struct reader from = message_reader(&reply);
+    reader_take(&from, &jail->means, sizeof jail->means);
     return HUTCH_OK;
 }
 
 hutch_status jail_explain_end(const struct jail *jail, hutch_error *err) {
     SCOPED(message_free) struct message last = message_new(sizeof(hutch_error));
     message_receive(jail->control, &last);
-    return relay_failure(&last, err);
+    return relay_failure(jail, &last, err);
 }
 
 void jail_stop(struct jail *jail) {
@@ -162,5 +187,7 @@ void jail_stop(struct jail *jail) {
         shutdown(jail->control, SHUT_RDWR);
     drop_fd(&jail->control);
     drop_fd(&jail->root);
+    drop_fd(&jail->far_end);
+    drop_fd(&jail->complaints);
     launch_await_end(&jail->process);
 }

@@ -1,9 +1,7 @@
-/* The supervisor's handle on a kernel jail, made by the `namespaces` enforcer. */
+/* The supervisor's handle on a kernel jail. */
 #pragma once
 
-#include "jail/protocol.h"
-#include "policy/policy.h"
-#include "policy/view.h"
+#include "jail/enforcer.h"
 
 struct jail {
     int control; /* The socket to init. */
@@ -11,7 +9,10 @@ struct jail {
     int root;    /* The jail's root, as guests see it. */
     int landlock_abi;
     bool has_worker, has_component_worker;
-    const char *enforcer;
+    int far_end;    /* Init's socket, until it is started. */
+    int complaints; /* What bwrap has said, or -1. */
+    const struct enforcer *enforcer;
+    struct jail_means means;
     const char *const *unenforced; /* Static; ends with NULL. */
     pid_t owner;
 };
@@ -20,8 +21,9 @@ uint64_t half_of_ram(void);
 
 /* Opening takes two steps, so that the survey runs while the kernel makes namespaces.
  * Call jail_stop whether or not they succeed. */
-hutch_status jail_start(struct jail *jail, const char *program_dir, const struct limits *limits,
-                        const struct runner_spec *first_runner, hutch_error *err);
+hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
+                        const struct limits *limits, const struct runner_spec *first_runner,
+                        hutch_error *err);
 hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
                           hutch_error *err);
 /* Says why the jail no longer answers. */

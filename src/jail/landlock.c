@@ -17,9 +17,20 @@ static uint64_t known_rights(int abi) {
            (abi >= LANDLOCK_SOCKETS_ABI ? FS_RESOLVE_UNIX : 0);
 }
 
-static int create(uint64_t handled) {
-    struct landlock_ruleset_attr attributes = {.handled_access_fs = handled};
-    return (int)syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0);
+enum { NET_ABI = 4, BIND_AND_CONNECT = 3, SCOPE_SOCKETS_AND_SIGNALS = 3 };
+
+/* An older kernel takes the longer struct as long as what it does not know is zero. */
+static int create_wide(uint64_t files, uint64_t network, uint64_t scopes) {
+    uint64_t attributes[] = {files, network, scopes};
+    return (int)syscall(SYS_landlock_create_ruleset, attributes, sizeof attributes, 0);
+}
+
+static int create(uint64_t files) {
+    return create_wide(files, 0, 0);
+}
+
+static uint64_t known_scopes(int abi) {
+    return abi >= LANDLOCK_SCOPES_ABI ? SCOPE_SOCKETS_AND_SIGNALS : 0;
 }
 
 static bool add_rule(int ruleset, int fd, uint64_t rights) {
@@ -35,10 +46,20 @@ int landlock_closed_ruleset(int abi) {
     return create(known_rights(abi));
 }
 
+int landlock_scoped_ruleset(int abi) {
+    return create_wide(known_rights(abi), 0, known_scopes(abi));
+}
+
+int landlock_sealed_ruleset(int abi) {
+    return create_wide(known_rights(abi), abi >= NET_ABI ? BIND_AND_CONNECT : 0, known_scopes(abi));
+}
+
 /* No folder gets the right to sockets: those that guests make themselves need none. */
 bool landlock_allow(int ruleset, int abi, int fd, mode_t type, enum landlock_access access) {
     uint64_t rights = FS(READ_DIR);
-    if (access == LANDLOCK_READ)
+    if (access == LANDLOCK_REMOVE_FOLDERS)
+        rights = FS(REMOVE_DIR);
+    else if (access == LANDLOCK_READ)
         rights |= FS(READ_FILE) | FS(EXECUTE);
     else if (access == LANDLOCK_WRITE)
         rights = ~(FS(MAKE_CHAR) | FS(MAKE_BLOCK) | FS_RESOLVE_UNIX);

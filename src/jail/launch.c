@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdalign.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,9 +25,9 @@ static const int init_capabilities[] = {
 
 struct launch {
     const char *program;
-    char *name, *const *env;
+    char *const *argv, *const *env;
     int namespaces;
-    int socket;
+    int socket, complaints;
     int failure; /* The child's errno. */
 };
 
@@ -43,17 +44,23 @@ static bool keep_capabilities(void) {
     return kept;
 }
 
+/* Either may have one of the three numbers already, so both are first moved clear of them. */
+static bool give_streams(int socket, int output) {
+    socket = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
+    output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);
+    return dup2(socket, PARENT_SOCKET) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+           dup2(output, STDERR_FILENO) >= 0 &&
+           syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, 0) == 0;
+}
+
 /* Runs in the embedder's memory, so it makes system calls and nothing else. The exec leaves that
  * memory, the environment and every other descriptor behind. */
 __attribute__((no_sanitize("address"))) static int become_program(void *argument) {
     struct launch *launch = argument;
-    char *const argv[] = {launch->name, NULL};
     scheduler_ask_short_slice();
-    if ((!launch->namespaces || keep_capabilities()) && dup2(launch->socket, PARENT_SOCKET) >= 0 &&
-        fcntl(PARENT_SOCKET, F_SETFD, 0) == 0 &&
-        syscall(SYS_close_range, PARENT_SOCKET + 1, UINT_MAX, 0) == 0 &&
-        open("/dev/null", O_RDWR) == STDOUT_FILENO && dup(STDOUT_FILENO) == STDERR_FILENO)
-        execve(launch->program, argv, launch->env);
+    int output = launch->complaints < 0 ? open("/dev/null", O_RDWR) : launch->complaints;
+    if ((!launch->namespaces || keep_capabilities()) && give_streams(launch->socket, output))
+        execve(launch->program, launch->argv, launch->env);
     launch->failure = errno;
     return 1;
 }
@@ -74,14 +81,13 @@ static int start(struct launch launch, int *pidfd) {
     return child;
 }
 
-hutch_status launch_gate(const char *program, char *const *env, int socket, int *pidfd,
-                         hutch_error *err) {
-    start((struct launch){program, "hutch-gate", env, .socket = socket}, pidfd);
+hutch_status launch_program(const char *program, char *const *argv, char *const *env, int socket,
+                            int complaints, int *pidfd, hutch_error *err) {
+    start((struct launch){program, argv, env, 0, socket, complaints}, pidfd);
     if (errno)
-        return error_set(err, HUTCH_SYSTEM,
-                         "cannot run %s, which the network needs: %m; it must lie beside the hutch "
-                         "program",
-                         program);
+        return error_set(err, HUTCH_SYSTEM, "cannot run %s: %m; %s", program,
+                         errno == ENOENT || errno == EACCES ? "install Hutch again"
+                                                            : "run fewer at once");
     return HUTCH_OK;
 }
 
@@ -93,10 +99,15 @@ void launch_await_end(int *pidfd) {
     drop_fd(pidfd);
 }
 
-hutch_status launch_init(const char *program, int socket, int *pidfd, hutch_error *err) {
-    int child = start((struct launch){program, "hutch-init", (char *const[]){NULL},
-                                      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID, socket},
-                      pidfd);
+hutch_status launch_init(const char *program_dir, __attribute__((unused)) const struct view *view,
+                         int socket, struct jail *jail, hutch_error *err) {
+    char program[PATH_MAX];
+    snprintf(program, sizeof program, "%s/hutch-init", program_dir);
+    int namespaces =
+        jail->enforcer->kind == JAIL_NAMESPACES ? CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID : 0;
+    int child = start((struct launch){program, (char *const[]){"hutch-init", NULL},
+                                      (char *const[]){NULL}, namespaces, socket, -1},
+                      &jail->process);
     int cause = errno;
     if (child < 0 && (cause == EAGAIN || cause == ENOMEM || cause == EMFILE))
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m; run fewer at once");

@@ -1,11 +1,13 @@
-/* Starts Hutch's own programs, with `socket` as their one descriptor and every signal blocked. */
+/* Starts programs with `socket` as their one descriptor, and every signal blocked. */
 #pragma once
 
-#include "hutch.h"
+#include "jail/jail.h"
 
-/* In new user, mount and PID namespaces. */
-hutch_status launch_init(const char *program, int socket, int *pidfd, hutch_error *err);
-hutch_status launch_gate(const char *program, char *const *env, int socket, int *pidfd,
-                         hutch_error *err);
+/* For the `namespaces` enforcer, in new user, mount and PID namespaces. */
+hutch_status launch_init(const char *program_dir, const struct view *view, int socket,
+                         struct jail *jail, hutch_error *err);
+/* `complaints` becomes its stderr, unless it is -1. */
+hutch_status launch_program(const char *program, char *const *argv, char *const *env, int socket,
+                            int complaints, int *pidfd, hutch_error *err);
 /* Reaps it, and closes the pidfd, which may be -1. */
 void launch_await_end(int *pidfd);

@@ -1,11 +1,14 @@
 /* Runs at build time: prints the jail's seccomp filters as C, so that no start pays for them. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -13,13 +16,20 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/scope.h"
+#include "jail/deputy_calls.h"
 #include "jail/protocol.h"
 #include "jail/rename_call.h"
 
 /* Calls after removexattrat have not been reviewed, and fail as they would on an older kernel. */
-enum { NEWEST_REVIEWED_CALL = 466, NR_FCHMODAT2 = 452 };
+enum {
+    NEWEST_REVIEWED_CALL = 466,
+    NR_FCHMODAT2 = 452,
+    NR_SETXATTRAT = 463,
+    NR_REMOVEXATTRAT = 466
+};
 
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
 #define ABSENT SCMP_ACT_ERRNO(ENOSYS)
@@ -237,7 +247,6 @@ static void limit_sockets(scmp_filter_ctx filter) {
     RULE(filter, no_family, SCMP_SYS(socket), INT_IS(0, AF_NETLINK),
          SCMP_A2(SCMP_CMP_GT, NETLINK_SOCK_DIAG));
     RULE(filter, no_family, SCMP_SYS(socket), SCMP_A2(SCMP_CMP_GT, IPPROTO_ICMPV6));
-    RULE(filter, no_family, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
 }
 
 /* A file that is made with this bit loses it when it is written, so only chmod matters. */
@@ -270,24 +279,92 @@ static void trap_addresses(scmp_filter_ctx filter) {
     }
 }
 
-static scmp_filter_ctx native_filter(unsigned variant) {
-    bool spawn = variant & FILTER_SPAWN, for_root = variant & FILTER_ROOT;
+#define OLD_CALL(row) row
+#define ARG(index) index
+#define TRAP(name, ...) require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(name), 0));
+#define TRAP_IF_ELSEWHERE(name, handler, index)                                                    \
+    RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(name), SCMP_CMP(index, SCMP_CMP_NE, 0));
+#define TRAP_CHECK(name, handler, start, path, mode)                                               \
+    RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(name), HAS_BITS(mode, R_OK));                           \
+    RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(name), HAS_BITS(mode, W_OK));
+#define TRAP_OPEN(name, handler, start, path, flags, mode)                                         \
+    trap_open(filter, SCMP_SYS(name), flags, hides);
+
+/* Listing a folder is left to Landlock, unless some are hidden. */
+static void trap_open(scmp_filter_ctx filter, int call, unsigned flags, bool hides) {
+    RULE(filter, SCMP_ACT_NOTIFY, call,
+         SCMP_CMP(flags, SCMP_CMP_MASKED_EQ, O_PATH | (hides ? 0 : O_DIRECTORY), 0));
+    if (!hides)
+        RULE(filter, SCMP_ACT_NOTIFY, call, HAS_BITS(flags, O_TMPFILE & ~O_DIRECTORY));
+}
+
+/* Landlock has no say over what these change, and a descriptor for reading is enough for them. */
+static void refuse_other_attributes(scmp_filter_ctx filter) {
+    static const char *const extended[] = {"setxattr",    "lsetxattr",    "fsetxattr",
+                                           "removexattr", "lremovexattr", "fremovexattr"};
+    static const char *const superseded[] = {"utime", "utimes", "futimesat"};
+    static const int newer[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_REMOVEXATTRAT};
+    /* The groups of ioctls that belong to file systems. */
+    static const unsigned groups[] = {'f', 'r', 'v', 'X', 0x15, 0x93, 0x94, 0x97, 0xbc, 0xcf, 0xf5};
+    add_all(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), extended, COUNT(extended));
+    add_all(filter, ABSENT, superseded, COUNT(superseded));
+    for (size_t i = 0; i < COUNT(newer); i++)
+        require(seccomp_rule_add(filter, ABSENT, newer[i], 0));
+    for (size_t i = 0; i < COUNT(groups); i++)
+        RULE(filter, SCMP_ACT_ERRNO(ENOTTY), SCMP_SYS(ioctl),
+             SCMP_A1(SCMP_CMP_MASKED_EQ, 0xff00, groups[i] << 8));
+}
+
+/* Ways to the host's processes and sockets that the deputy could not check. */
+static void refuse_other_ways_out(scmp_filter_ctx filter) {
+    static const char *const shared_with_host[] = {
+        "mq_open", "mq_unlink", "msgctl", "msgget",     "msgrcv", "msgsnd", "pidfd_send_signal",
+        "semctl",  "semget",    "semop",  "semtimedop", "shmat",  "shmctl", "shmget",
+    };
+    add_all(filter, ABSENT, shared_with_host, COUNT(shared_with_host));
+    RULE(filter, REFUSE, SCMP_SYS(fcntl), INT_IS(1, F_SETOWN_EX));
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, FIOSETOWN));
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, SIOCSPGRP));
+    RULE(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socketpair),
+         SCMP_A1(SCMP_CMP_MASKED_EQ, 0xe, SOCK_DGRAM));
+    /* It connects, with no call to connect. */
+    RULE(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), SCMP_SYS(sendto), HAS_BITS(3, MSG_FASTOPEN));
+    RULE(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), SCMP_SYS(sendmsg), HAS_BITS(2, MSG_FASTOPEN));
+    RULE(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), SCMP_SYS(sendmmsg), HAS_BITS(3, MSG_FASTOPEN));
+    /* These two seem to work. The first would share a port with a server of the host, and the
+     * second would hide a guest's arguments from the deputy. */
+    RULE(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(setsockopt), INT_IS(1, SOL_SOCKET),
+         INT_IS(2, SO_REUSEPORT));
+    RULE(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(prctl), INT_IS(0, PR_SET_DUMPABLE));
+}
+
+static void add_deputy(scmp_filter_ctx filter, bool hides, bool for_native) {
+    DEPUTY_OPENS(TRAP_OPEN)
+    DEPUTY_CHECKS(TRAP_CHECK)
+    DEPUTY_FILE_CALLS(TRAP)
+    DEPUTY_SOCKET_CALLS(TRAP)
+    DEPUTY_SIGNAL_CALLS(TRAP)
+    DEPUTY_TUNING_CALLS(TRAP_IF_ELSEWHERE)
+    RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(fcntl), INT_IS(1, F_SETOWN));
+    /* Its flags are in memory, and could ask an older Landlock for a truncation that it misses. */
+    require(seccomp_rule_add(filter, for_native ? ABSENT : SCMP_ACT_NOTIFY, SCMP_SYS(openat2), 0));
+    refuse_other_attributes(filter);
+    refuse_other_ways_out(filter);
+}
+
+/* It goes on top of a worker's own. */
+static scmp_filter_ctx worker_deputy_filter(bool hides) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
-    add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
-    refuse_namespaces(filter);
+    add_deputy(filter, hides, false);
+    return filter;
+}
+
+/* What a jail of namespaces needs in the deputy's place. */
+static void add_for_namespaces(scmp_filter_ctx filter, unsigned variant) {
     limit_sockets(filter);
     refuse_setuid_files(filter);
-    if (for_root)
+    if (variant & FILTER_ROOT)
         ignore_chown(filter);
-    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
-    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
-    /* Either would let a guest outrun or blind init's watch over memory. */
-    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A1(SCMP_CMP_EQ, 0));
-    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A2(SCMP_CMP_NE, 0));
-    RULE(filter, REFUSE, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
-
-    require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(memfd_create), 0));
     trap_addresses(filter);
     if (variant & FILTER_DATAGRAMS) {
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmsg), SCMP_A0(SCMP_CMP_NE, PARENT_SOCKET));
@@ -297,7 +374,30 @@ static scmp_filter_ctx native_filter(unsigned variant) {
         require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
     if (variant & FILTER_STAGE)
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"renameat", "renameat2"}, 2);
-    if (!spawn) {
+}
+
+static scmp_filter_ctx native_filter(unsigned variant) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
+    add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
+    refuse_namespaces(filter);
+    RULE(filter, SCMP_ACT_ERRNO(EAFNOSUPPORT), SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+    if (variant & FILTER_DEPUTY)
+        add_deputy(filter, variant & FILTER_HIDES, true);
+    else
+        add_for_namespaces(filter, variant);
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCSTI));
+    RULE(filter, REFUSE, SCMP_SYS(ioctl), INT_IS(1, TIOCLINUX));
+    /* Either would let a guest outrun or blind init's watch over memory. */
+    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A1(SCMP_CMP_EQ, 0));
+    RULE(filter, REFUSE, SCMP_SYS(prctl), INT_IS(0, PR_SET_THP_DISABLE), SCMP_A2(SCMP_CMP_NE, 0));
+    RULE(filter, REFUSE, SCMP_SYS(prlimit64), SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0));
+
+    require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(memfd_create), 0));
+    if (variant & FILTER_DEPUTY || !(variant & FILTER_SPAWN))
+        RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(rt_sigaction), INT_IS(0, SIGCHLD),
+             SCMP_A1(SCMP_CMP_NE, 0));
+    if (!(variant & FILTER_SPAWN)) {
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"fork", "vfork"}, 2);
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),
              SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD | CLONE_NEWUSER, 0));
@@ -333,10 +433,14 @@ static scmp_filter_ctx gate_filter(void) {
     return filter;
 }
 
-static scmp_filter_ctx component_filter(void) {
+/* Of two filters that trap a call, the later one gets it, so under the deputy this traps none. */
+static scmp_filter_ctx component_filter(bool has_deputy) {
     scmp_filter_ctx filter = worker_filter();
     add_all(filter, SCMP_ACT_ALLOW, component_calls, COUNT(component_calls));
-    trap_addresses(filter);
+    if (has_deputy)
+        require(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(connect), 0));
+    else
+        trap_addresses(filter);
     static const int families[] = {AF_INET, AF_INET6}, protocols[] = {0, IPPROTO_TCP, IPPROTO_UDP};
     for (size_t i = 0; i < COUNT(families); i++)
         for (size_t j = 0; j < COUNT(protocols); j++)
@@ -398,9 +502,12 @@ int main(void) {
     /* The machine that builds need not be able to load these filters. */
     require(seccomp_api_set(6));
     print_native_filters();
+    print_filter("worker_deputy_filter", worker_deputy_filter(false));
+    print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true));
     print_filter("gate_filter", gate_filter());
     print_filter("worker_filter", worker_filter());
-    print_filter("component_filter", component_filter());
+    print_filter("component_filter", component_filter(false));
+    print_filter("plain_component_filter", component_filter(true));
     print_filter("read_only_filter", read_only_filter());
     return 0;
 }

@@ -4,12 +4,25 @@
  * it is a Wasm worker. Every message to or from a runner passes through init. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+enum jail_kind { JAIL_NAMESPACES, JAIL_BUBBLEWRAP, JAIL_LANDLOCK, JAIL_SUBPROCESS };
+
+/* With it come its own processes and network. */
+static inline bool jail_has_own_root(uint64_t kind) {
+    return kind == JAIL_NAMESPACES || kind == JAIL_BUBBLEWRAP;
+}
+
+/* See init/deputy/deputy.h. */
+static inline bool jail_has_deputy(uint64_t kind) {
+    return kind == JAIL_BUBBLEWRAP || kind == JAIL_LANDLOCK;
+}
 
 enum message_type {
     MESSAGE_LIMITS,   /* supervisor to init: struct jail_limits; enum limits_fd */
     MESSAGE_PLAN,     /* supervisor to init: see plan.h; enum plan_fd */
-    MESSAGE_READY,    /* init to supervisor, with the jail's root */
+    MESSAGE_READY,    /* init to supervisor: struct jail_means, with the jail's root */
     MESSAGE_FAILED,   /* init to supervisor: a hutch_error; the jail has ended */
     MESSAGE_CALL,     /* on to a runner: struct call_header and its texts; enum call_fd */
     MESSAGE_SIGNAL,   /* on to a runner: a signal's number */
@@ -35,12 +48,14 @@ enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
 
 /* The bits that choose a native runner's seccomp filter. */
 enum {
-    FILTER_SPAWN = 1,
+    FILTER_SPAWN = 1, /* Forks need no answer from init. */
     FILTER_ROOT = 2,
     FILTER_DATAGRAMS = 4,
     FILTER_STAGE = 8,
-    FILTER_GIT = 16, /* A guest may save a config on the host. */
-    FILTER_VARIANTS = 32
+    FILTER_GIT = 16,    /* A guest may save a config on the host. */
+    FILTER_DEPUTY = 32, /* It goes with the first bit and the next one only. */
+    FILTER_HIDES = 2,
+    FILTER_VARIANTS = 36,
 };
 
 /* A resident is a program that a native runner keeps between calls, such as a fork server. It finds
@@ -74,9 +89,15 @@ struct runner_spec {
 };
 
 struct jail_limits {
+    uint64_t kind; /* enum jail_kind */
     uint64_t user, group, memory, processes;
     uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
     struct runner_spec first_runner;
+};
+
+/* What keeps the limits on memory and processes, besides sampling. */
+struct jail_means {
+    uint64_t cgroup, pid_limit;
 };
 
 /* Then come the program's path and four lists of texts, each after its length: the arguments, the
@@ -122,6 +143,7 @@ enum note_kind {
     NOTE_MEMORY_LIMIT,
     NOTE_MOVED_ASIDE,
     NOTE_APPEARED,
+    NOTE_SHARED_TMP,
     NOTE_CONNECT_REFUSED, /* A URL, where there is no gate to judge it. */
     /* These have a key of git's, which is empty for a malformed file, a newline and a path. */
     NOTE_CONFIG_REFUSED,

@@ -12,14 +12,11 @@
 #include "base/text.h"
 #include "base/thread.h"
 
-/* Unlike /tmp, this is never the work dir. */
-#define SCRATCH_PARENT "/dev/shm"
+enum { MAX_SHIM_SIZE = 16 << 20 };
 
-enum { MAX_SHIM_SIZE = 16 << 20, MAX_SCRATCH_DEPTH = 4 };
-
-static int open_folder(const struct places *places, const char *path) {
-    return file_open(places->sandbox->jail.root, path, O_PATH | O_DIRECTORY,
-                     RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+static int open_scratch(const struct places *places) {
+    return file_open(places->sandbox->jail.root, places->sandbox->view.own.scratch,
+                     O_PATH | O_DIRECTORY, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
 }
 
 struct places places_new(hutch_sandbox *sandbox, struct arena *arena) {
@@ -28,28 +25,19 @@ struct places places_new(hutch_sandbox *sandbox, struct arena *arena) {
         .arena = arena,
         .number = atomic_fetch_add(&sandbox->snippets.count, 1) + 1,
         /* A grant that covers the folder must not turn these files into the host's. */
-        .code_dir = file_open(sandbox->jail.root, CODE_DIR, O_PATH | O_DIRECTORY,
-                              RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV),
+        .code_dir = file_open(sandbox->jail.root, sandbox->view.own.code, O_PATH | O_DIRECTORY,
+                              RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS |
+                                  (view_shares_root(&sandbox->view) ? 0 : RESOLVE_NO_XDEV)),
     };
-}
-
-static void remove_tree(int parent, const char *name, int depth) {
-    if (unlinkat(parent, name, AT_REMOVEDIR) == 0 || unlinkat(parent, name, 0) == 0 || !depth)
-        return;
-    SCOPED(folder_close) struct folder folder = {.fd = file_open(parent, name, O_RDONLY | O_DIRECTORY,
-                                                  RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV)};
-    for (struct dirent *entry; (entry = folder_next(&folder));)
-        remove_tree(folder.fd, entry->d_name, depth - 1);
-    unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void places_clear(struct places *places) {
     FOR_EACH (path, places->files)
         unlinkat(places->code_dir, path_name(*path), 0);
     drop_fd(&places->code_dir);
-    SCOPED(drop_fd) int parent = places->scratch ? open_folder(places, SCRATCH_PARENT) : -1;
+    SCOPED(drop_fd) int parent = places->scratch ? open_scratch(places) : -1;
     if (parent >= 0)
-        remove_tree(parent, path_name(places->scratch), MAX_SCRATCH_DEPTH);
+        folder_remove(parent, path_name(places->scratch));
 }
 
 static hutch_status write_file(const struct places *places, const char *name, const char *data,
@@ -110,7 +98,8 @@ hutch_status places_add_shims(struct places *places, const struct language *lang
 
 hutch_status places_add_file(struct places *places, const char *extension, const char *data,
                              size_t size, const char **path, hutch_error *err) {
-    *path = arena_format(places->arena, CODE_DIR "/snippet-%lu.%s", places->number, extension);
+    *path = arena_format(places->arena, "%s/snippet-%lu.%s", places->sandbox->view.own.code,
+                         places->number, extension);
     LIST_ADD(places->arena, &places->files, *path);
     if (places->arena->failed)
         return error_no_memory(err);
@@ -131,16 +120,16 @@ hutch_status places_make_runnable(const struct places *places, const char *path,
 
 hutch_status places_add_scratch(struct places *places, hutch_error *err) {
     uint64_t chance;
-    SCOPED(drop_fd) int parent = open_folder(places, SCRATCH_PARENT);
+    SCOPED(drop_fd) int parent = open_scratch(places);
     if (parent >= 0 && getrandom(&chance, sizeof chance, 0) == sizeof chance) {
-        const char *path =
-            arena_format(places->arena, SCRATCH_PARENT "/.hutch-%016" PRIx64, chance);
+        const char *path = arena_format(places->arena, "%s/.hutch-%016" PRIx64,
+                                        places->sandbox->view.own.scratch, chance);
         if (mkdirat(parent, path_name(path), 0700) == 0)
             places->scratch = path;
     }
     if (!places->scratch)
         return error_set(err, HUTCH_SYSTEM,
-                         "cannot make a folder for the snippet in the sandbox's " SCRATCH_PARENT
+                         "cannot make a folder for the snippet in the sandbox's " PRIVATE_SHM
                          ": %m");
     return HUTCH_OK;
 }

@@ -274,7 +274,7 @@ hutch_status steps_run(hutch_sandbox *sandbox, hutch_call *call, hutch_result **
         .language = language_named(call->snippet.language),
         .arena = &arena,
         .places = &places,
-        .blanks = {.shims = CODE_DIR,
+        .blanks = {.shims = sandbox->view.own.code,
                    .here = sandbox_current_dir(sandbox),
                    .compile_args = call->snippet.compile_args,
                    .preload = sandbox->snippets.preload},

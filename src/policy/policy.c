@@ -137,14 +137,15 @@ static const char *set_switch(hutch_policy *policy, const struct setting *settin
 static const char *set_choice(hutch_policy *policy, const struct setting *setting,
                               const char *text) {
     text = trimmed(&policy->arena, text);
-    for (size_t i = 0; i < COUNT(setting->choices); i++) {
+    const char *advice = "write one of";
+    for (size_t i = 0; i < COUNT(setting->choices) && setting->choices[i]; i++) {
+        advice = arena_format(&policy->arena, "%s%s %s", advice, i ? "," : "", setting->choices[i]);
         if (strcasecmp(text, setting->choices[i]) == 0) {
             *(const char **)field_of(policy, setting) = setting->choices[i];
             return NULL;
         }
     }
-    return arena_format(&policy->arena, "this version has only %s and %s", setting->choices[0],
-                        setting->choices[1]);
+    return advice;
 }
 
 static const char *add_to_list(hutch_policy *policy, const struct setting *setting,

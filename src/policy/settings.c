@@ -132,9 +132,9 @@ static const struct setting settings[] = {
       .help = "A Python module to import once, ahead of a live sandbox's snippets"},
      FIELD(SETTING_MODULES, preload)},
     {{"enforcer", "enforcer", "NAME", .initial = "auto",
-      .help = "What confines the guest: auto or namespaces"},
+      .help = "What confines guests: auto, namespaces, bubblewrap, landlock or subprocess"},
      FIELD(SETTING_CHOICE, enforcer),
-     .choices = {"auto", "namespaces"}},
+     .choices = {"auto", "namespaces", "bubblewrap", "landlock", "subprocess"}},
 };
 
 const struct setting *setting_at(size_t index) {

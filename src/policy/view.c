@@ -5,6 +5,25 @@
 #include "base/path.h"
 #include "base/text.h"
 
+const char *const view_devices[] = {"/dev/null",    "/dev/zero", "/dev/full", "/dev/random",
+                                    "/dev/urandom", "/dev/tty",  NULL};
+
+void view_place_own_paths(struct view *view) {
+    struct arena *arena = &view->arena;
+    struct own_paths *own = &view->own;
+    if (!own->root || !*own->root) {
+        *own = (struct own_paths){"",       PRIVATE_HOME, PRIVATE_WORK_DIR,
+                                  CODE_DIR, PRIVATE_SHM,  "/etc/hutch"};
+    } else {
+        own->home = arena_format(arena, "%s" PRIVATE_HOME, own->root);
+        own->work_dir = arena_format(arena, "%s" PRIVATE_WORK_DIR, own->root);
+        own->files = own->code = arena_format(arena, "%s" CODE_DIR, own->root);
+        own->scratch = arena_format(arena, "%s" PRIVATE_SHM, own->root);
+        LIST_ADD(arena, &view->own_env, arena_format(arena, "TMPDIR=%s" PRIVATE_TMP, own->root));
+    }
+    own->stand_ins = path_join(arena, own->files, "missing");
+}
+
 const struct grant *view_grant_at(const struct view *view, const char *guest_path) {
     const struct grant *innermost = NULL;
     FOR_EACH (grant, view->grants)
@@ -21,6 +40,13 @@ const char *view_host_path(const struct view *view, struct arena *arena, const c
 bool view_reaches(const struct view *view, const char *host_path, bool writable) {
     FOR_EACH (grant, view->grants)
         if ((grant->writable || !writable) && path_below(grant->host, host_path))
+            return true;
+    return false;
+}
+
+bool view_leads_to_grant(const struct view *view, const char *guest_dir) {
+    FOR_EACH (grant, view->grants)
+        if (path_below(guest_dir, grant->guest))
             return true;
     return false;
 }
@@ -81,10 +107,8 @@ static struct verdict judge_in_grant(const struct view *view, struct arena *aren
 }
 
 static bool is_own(const struct view *view, const char *path) {
-    static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
-                                          "/dev/random", "/dev/urandom", "/dev/tty"};
-    for (size_t i = 0; i < sizeof devices / sizeof *devices; i++)
-        if (text_equal(path, devices[i]))
+    for (const char *const *device = view_devices; *device; device++)
+        if (text_equal(path, *device))
             return true;
     FOR_EACH (file, view->made)
         if (!file->is_link && text_equal(path, file->path))

@@ -8,12 +8,13 @@
 
 /* Built-in tools and skills, from the folder of Hutch's programs. */
 #define SHARE_DIR "../share/hutch"
+/* The sandbox's own folders, below its root or below `own_paths.root`. */
+#define PRIVATE_TMP "/tmp"
+#define PRIVATE_SHM "/dev/shm"
 #define PRIVATE_HOME "/hutch-home"
 #define PRIVATE_WORK_DIR "/hutch-work"
 /* Snippets and their shims, which the supervisor writes and guests can only read. */
 #define CODE_DIR "/hutch-code"
-/* Holds a script for each command that the caller has and guests cannot, which says why. */
-#define STAND_IN_DIR "/etc/hutch/missing"
 /* In a stage's folder: the overlay's upper layer, and the room that it works in. */
 #define STAGE_LAYER "layer"
 #define STAGE_SCRATCH "scratch"
@@ -33,7 +34,8 @@ struct grant {
     enum grant_origin origin;
     mode_t type;
     bool writable;
-    bool redundant; /* A wider grant already shows it, so it needs no mount. */
+    bool redundant;        /* A wider grant already shows it, so it needs no mount. */
+    const char *wasm_name; /* What map_dirs gave, where `guest` cannot be that; or NULL. */
 };
 
 /* Stronger ones come later. */
@@ -71,7 +73,20 @@ struct path_dir {
     bool is_private; /* The host has no such folder. */
 };
 
+/* Where guests find what is the sandbox's own. */
+struct own_paths {
+    /* Set before the survey: a folder of the host, if guests have no root of their own. Empty if
+     * not. */
+    const char *root;
+    const char *home, *work_dir, *code;
+    const char *scratch;   /* Writable, and unlike /tmp never the work dir. */
+    const char *files;     /* What Hutch makes for guests to read. */
+    const char *stand_ins; /* A script for each command that guests cannot have, which says why. */
+};
+
 struct view {
+    struct own_paths own;
+    text_list own_env; /* What native guests need in order to find those. */
     struct arena arena;
     LIST(struct grant) grants; /* Ordered by guest path. */
     LIST(struct guard) guards; /* Ordered by host path. */
@@ -83,6 +98,7 @@ struct view {
     const char *git_credentials;        /* Config that offers git the placeholders; or NULL. */
     bool may_reach_network;             /* Set before the survey, if it has or may get rules. */
     bool masks_sockets;                 /* Set before the survey, if the enforcer needs it. */
+    bool has_deputy;                    /* Likewise, if init makes guests' sockets. */
     bool only_judges;                   /* Likewise, if no sandbox will be opened. */
     text_list commands;                 /* Likewise, if only their toolchains are wanted. */
     LIST(struct toolchain) toolchains;
@@ -98,6 +114,15 @@ struct verdict {
     const char *remedy; /* A flag, or empty. */
 };
 
+/* Those that every guest may use. Ends with NULL. */
+extern const char *const view_devices[];
+
+/* Fills in `view->own` from its root, which may be NULL. */
+void view_place_own_paths(struct view *view);
+static inline bool view_shares_root(const struct view *view) {
+    return *view->own.root;
+}
+
 /* `type` is the path's S_IFMT bits, or zero if it is missing. Texts go into `arena`. */
 struct verdict view_judge(const struct view *view, struct arena *arena, const char *host_path,
                           mode_t type, bool write);
@@ -107,5 +132,6 @@ const struct grant *view_grant_at(const struct view *view, const char *guest_pat
 const char *view_host_path(const struct view *view, struct arena *arena, const char *guest_path);
 /* Whether some grant, or some writable one, holds the host's path. */
 bool view_reaches(const struct view *view, const char *host_path, bool writable);
+bool view_leads_to_grant(const struct view *view, const char *guest_dir);
 /* Whether `guard` restricts what `grant` shows. */
 bool view_guard_binds(const struct guard *guard, const struct grant *grant);

@@ -14,8 +14,9 @@ static const char *native_path(struct view *view) {
 text_list environment_for_native(struct view *view) {
     text_list variables = {0};
     LIST_ADD(&view->arena, &variables, native_path(view));
-    LIST_ADD(&view->arena, &variables, "HOME=" PRIVATE_HOME);
+    LIST_ADD(&view->arena, &variables, arena_format(&view->arena, "HOME=%s", view->own.home));
     LIST_ADD(&view->arena, &variables, "LANG=C.UTF-8");
+    environment_merge(&view->arena, &variables, &view->own_env);
     environment_merge(&view->arena, &variables, &view->trust_env);
     return variables;
 }

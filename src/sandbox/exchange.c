@@ -74,7 +74,7 @@ static void copy_terminal_size(int from, int to) {
 static bool open_terminal(struct streams *streams, const hutch_sandbox *sandbox,
                           const struct plumbing *plumbing) {
     int unlocked = 0, *master = &streams->output[0], *slave = &streams->guest[CALL_STDIN];
-    *master = sandbox_open_path(sandbox, "/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
+    *master = sandbox_open_unjudged(sandbox, "/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
     if (*master < 0 || ioctl(*master, TIOCSPTLCK, &unlocked) < 0)
         return false;
     *slave = ioctl(*master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);

@@ -25,13 +25,6 @@ static bool is_in_jail(const hutch_sandbox *sandbox, const char *path) {
     return fd >= 0;
 }
 
-static bool leads_to_grant(const struct view *view, const char *dir) {
-    FOR_EACH (grant, view->grants)
-        if (path_below(dir, grant->guest))
-            return true;
-    return false;
-}
-
 /* The host path that a guest's path stands for, with links followed. */
 static const char *host_path_of(const struct view *view, struct arena *arena, const char *guest) {
     return file_resolve(arena, "/", view_host_path(view, arena, guest), NULL);
@@ -94,7 +87,7 @@ static void explain_word(const hutch_sandbox *sandbox, const char *dir, const ch
             deny_if_refused(view, host, true, result);
     } else if (folder[1] && is_on_host(folder) &&
                (write_failed || !is_in_jail(sandbox, folder) ||
-                (leads_to_grant(view, folder) && !text_equal(folder, "/tmp")))) {
+                (view_leads_to_grant(view, folder) && !text_equal(folder, "/tmp")))) {
         deny_if_refused(view, host, true, result);
     }
 }
@@ -211,7 +204,7 @@ bool explain_is_misplaced(const hutch_sandbox *sandbox, struct arena *arena, con
     while (*folder && !is_on_host(folder) && !is_in_jail(sandbox, folder))
         folder = path_parent(arena, folder);
     if (text_equal(folder, "/tmp") ||
-        (is_in_jail(sandbox, folder) && !leads_to_grant(view, folder)))
+        (is_in_jail(sandbox, folder) && !view_leads_to_grant(view, folder)))
         return false;
     struct verdict verdict =
         survey_judge(view, arena, file_resolve(arena, "/", folder, NULL), true);
@@ -326,6 +319,10 @@ void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                     ""});
         else if (kind == NOTE_CONFIG_REFUSED || kind == NOTE_CONFIG_DISARMED)
             deny_git_setting(text, kind == NOTE_CONFIG_DISARMED, result);
+        else if (kind == NOTE_SHARED_TMP)
+            result_notice(
+                result,
+                "under the landlock enforcer, /tmp is the host's and is closed; write to $TMPDIR");
         else if (kind == NOTE_APPEARED)
             result_notice(
                 result,

@@ -59,7 +59,8 @@ hutch_status gateway_start(struct gateway *gateway, const char *program_dir,
     char program[PATH_MAX + sizeof "/hutch-gate"];
     snprintf(program, sizeof program, "%s/hutch-gate", program_dir);
     hutch_status status =
-        launch_gate(program, (char *const *)gateway->env.at, control[1], &gateway->process, err);
+        launch_program(program, (char *const[]){"hutch-gate", NULL}, (char *const *)gateway->env.at,
+                       control[1], -1, &gateway->process, err);
     if (status != HUTCH_OK) {
         launch_await_end(&gateway->process);
         return status;

@@ -98,6 +98,7 @@ static hutch_status compile(const hutch_sandbox *sandbox, hutch_call *call,
     hutch_policy *policy = hutch_policy_new();
     if (!policy)
         return error_no_memory(err);
+    policy->enforcer = sandbox->jail.enforcer->name;
     if (half_of_ram() > COMPILE_MEMORY)
         policy->limits.memory = COMPILE_MEMORY;
     SCOPED(close_sandbox) hutch_sandbox *jail = NULL;

@@ -62,6 +62,11 @@ static hutch_status publish(hutch_sandbox *sandbox, const char *text, hutch_erro
     FOR_EACH (earlier, network->published)
         if (earlier->outside == port.outside && earlier->inside == port.inside)
             return HUTCH_OK;
+    /* On the host's own loopback, a guest's server needs no help, and needs the port itself. */
+    if (view_shares_root(&sandbox->view) && port.outside == port.inside) {
+        LIST_ADD(&network->arena, &network->published, port);
+        return HUTCH_OK;
+    }
     SCOPED(drop_fd) int v4 = listen_at(&loopback_v4, port.outside);
     SCOPED(drop_fd) int v6 = v4 < 0 ? -1 : listen_at(&loopback_v6, port.outside);
     if (v4 < 0 || (v6 < 0 && errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL))
@@ -103,6 +108,7 @@ hutch_status hutch_sandbox_allow(hutch_sandbox *sandbox, const char *key, const 
                          "%s needs a new sandbox; an open one takes only allowed_outbound_hosts "
                          "and publish",
                          key);
+    TRY(enforcer_check(sandbox->jail.enforcer, &more, err));
     const char *checked = hosts->count ? *hosts->at : *more.publish.at;
     if (!AUDIT(&sandbox->audit, 0, "widened", {hosts->count ? "allow_host" : "publish", checked}))
         return record_failure(sandbox, err);

@@ -32,19 +32,20 @@ text_list preopens_list(const hutch_sandbox *sandbox, struct result *result) {
         add(arena, &preopens, work_dir, work_dir);
     FOR_EACH (grant, view->grants) {
         if (grant->origin < GRANT_NAMED || S_ISSOCK(grant->type) ||
-            (work_dir && path_below(work_dir, grant->guest)))
+            (work_dir && !grant->wasm_name && path_below(work_dir, grant->guest)))
             continue;
         /* WASI hands over only directories. In the jail, a file's folder holds only what is
          * granted. */
         const char *dir = S_ISDIR(grant->type) ? grant->guest : path_parent(arena, grant->guest);
-        if (!shadows_entry(view, arena, dir))
-            add(arena, &preopens, dir, dir);
+        const char *name = grant->wasm_name ? grant->wasm_name : dir;
+        if (!shadows_entry(view, arena, name))
+            add(arena, &preopens, name, dir);
         else
             result_notice(result,
                           arena_format(arena,
                                        "the module cannot see %s, since for Wasm %s is that entry "
                                        "of the work dir; give it another name with --map-dir",
-                                       grant->host, dir));
+                                       grant->host, name));
     }
     return preopens;
 }

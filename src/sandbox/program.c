@@ -121,7 +121,7 @@ bool program_find(const hutch_sandbox *sandbox, const hutch_call *call, const ch
     const char *path = strchr(name, '/') ? name : search_path(sandbox, arena, name, guest_path);
     const struct toolchain *known = view_toolchain(&sandbox->view, name);
     const char *problem = known ? known->problem : NULL;
-    if (path && problem && path_below(STAND_IN_DIR, path)) {
+    if (path && problem && path_below(sandbox->view.own.stand_ins, path)) {
         result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot run %s: %s", name, problem);
         return false;
     }

@@ -32,8 +32,12 @@ hutch_status record_open(hutch_sandbox *sandbox, hutch_error *err) {
     if (!S_ISREG(info.st_mode))
         return error_set(err, HUTCH_INVALID, "the audit log %s must be a regular file", path);
     snprintf(log->sandbox, sizeof log->sandbox, "%016" PRIx64, id);
-    return AUDIT(log, 0, "opened", {"work_dir", sandbox->view.work_dir},
-                 {"stage", sandbox->view.stage}, {"enforcer", sandbox->jail.enforcer})
+    return HUTCH_OK;
+}
+
+hutch_status record_opened(hutch_sandbox *sandbox, hutch_error *err) {
+    return AUDIT(&sandbox->audit, 0, "opened", {"work_dir", sandbox->view.work_dir},
+                 {"stage", sandbox->view.stage}, {"enforcer", sandbox->jail.enforcer->name})
                ? HUTCH_OK
                : record_failure(sandbox, err);
 }

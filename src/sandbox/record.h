@@ -6,6 +6,7 @@
 /* Opens the log that the survey found, if there is one. Comes before the jail is furnished, so that
  * there is a file to guard. */
 hutch_status record_open(hutch_sandbox *sandbox, hutch_error *err);
+hutch_status record_opened(hutch_sandbox *sandbox, hutch_error *err);
 /* The arguments are left out, since they may hold a credential. */
 hutch_status record_call(hutch_sandbox *sandbox, uint64_t id, const hutch_call *call,
                          hutch_error *err);

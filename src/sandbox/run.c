@@ -85,7 +85,20 @@ static bool lacks_worker(const struct run *run, enum runner_kind kind) {
     return true;
 }
 
+/* Only a user's Wasm has its directories named by its host, and not by mounts. */
+static hutch_status check_mappings(const hutch_sandbox *sandbox, hutch_error *err) {
+    FOR_EACH (grant, sandbox->view.grants)
+        if (grant->wasm_name)
+            return error_set(err, HUTCH_UNSUPPORTED,
+                             "the %s enforcer cannot keep map_dirs (--map-dir) for native programs "
+                             "and built-in tools; grant %s under its own name",
+                             sandbox->jail.enforcer->name, grant->host);
+    return HUTCH_OK;
+}
+
 static hutch_status run_wasm(struct run *run, const struct program *program, hutch_error *err) {
+    if (run->call->module.built_in_cache)
+        TRY(check_mappings(run->sandbox, err));
     struct result *result = run->result;
     result->shown.isolation.wasm = true;
     if (lacks_worker(run, RUNNER_WASM))
@@ -121,6 +134,7 @@ static hutch_status run_wasm(struct run *run, const struct program *program, hut
 }
 
 static hutch_status run_native(struct run *run, const struct program *program, hutch_error *err) {
+    TRY(check_mappings(run->sandbox, err));
     run->request.program = program->path;
     run->request.header.runner.resident = run->call->step.resident;
     run->request.errand = run->call->step.errand;

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -16,20 +15,21 @@
 #include "sandbox/own_programs.h"
 #include "sandbox/program.h"
 #include "sandbox/record.h"
+#include "survey/own_root.h"
 #include "survey/survey.h"
 
 const char *sandbox_current_dir(const hutch_sandbox *sandbox) {
-    return sandbox->view.work_dir ? sandbox->view.work_dir : PRIVATE_WORK_DIR;
-}
-
-int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags) {
-    return file_open(sandbox->jail.root, guest_path, flags,
-                     RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+    return sandbox->view.work_dir ? sandbox->view.work_dir : sandbox->view.own.work_dir;
 }
 
 static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, hutch_error *err) {
     struct arena *arena = &sandbox->view.arena;
-    sandbox->view.masks_sockets = sandbox->jail.landlock_abi < LANDLOCK_SOCKETS_ABI;
+    enum jail_kind kind = sandbox->jail.enforcer->kind;
+    sandbox->view.masks_sockets =
+        kind == JAIL_NAMESPACES && sandbox->jail.landlock_abi < LANDLOCK_SOCKETS_ABI;
+    sandbox->view.has_deputy = jail_has_deputy(kind);
+    if (!jail_has_own_root(kind))
+        TRY(own_root_choose(arena, &sandbox->view.own.root, err));
     TRY(survey(policy, sandbox->program_dir, &sandbox->view, err));
     FOR_EACH (variable, policy->env)
         LIST_ADD(arena, &sandbox->env, arena_text(arena, *variable));
@@ -41,9 +41,10 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     if (sandbox->view.stage)
         TRY(layer_begin_session(&sandbox->stage, &sandbox->view, err));
     TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
-    sandbox->null_device = sandbox_open_path(sandbox, "/dev/null", O_RDWR);
+    sandbox->null_device = sandbox_open_unjudged(sandbox, "/dev/null", O_RDWR);
     if (sandbox->null_device < 0)
         return error_set(err, HUTCH_SYSTEM, "cannot open the sandbox's /dev/null: %m");
+    TRY(record_opened(sandbox, err));
     return network_open(sandbox, policy, err);
 }
 
@@ -72,8 +73,9 @@ hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, 
     return hutch_sandbox_open_for(policy, &(hutch_call){.argv = {&system_program, 1, 1}}, out, err);
 }
 
-hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
-                                    hutch_sandbox **out, hutch_error *err) {
+static hutch_status open_with(const struct enforcer *enforcer, const hutch_policy *policy,
+                              const hutch_call *first, hutch_sandbox **out, hutch_error *err) {
+    TRY(enforcer_check(enforcer, policy, err));
     hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
     if (!sandbox)
         return error_no_memory(err);
@@ -99,7 +101,8 @@ hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call
     bool wasm_first = first && program_has_wasm_name(first->argv.at[0]);
     struct runner_spec runner =
         sandbox_runner_for(wasm_first ? RUNNER_WASM : RUNNER_NATIVE, &sandbox->limits);
-    status = jail_start(&sandbox->jail, sandbox->program_dir, &sandbox->limits, &runner, err);
+    status =
+        jail_start(&sandbox->jail, enforcer, sandbox->program_dir, &sandbox->limits, &runner, err);
     if (status == HUTCH_OK)
         status = furnish(sandbox, policy, err);
     if (status == HUTCH_OK)
@@ -114,6 +117,25 @@ void hutch_sandbox_leave(hutch_sandbox *sandbox) {
         return;
     network_leave(sandbox);
     layer_end_session(&sandbox->stage);
+}
+
+/* Trying is the one sure test of an enforcer, and costs nothing where the first works. */
+hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
+                                    hutch_sandbox **out, hutch_error *err) {
+    hutch_error strongest = {0}, last = {0};
+    const struct enforcer *enforcer;
+    for (size_t i = 0; (enforcer = enforcer_at(i)); i++) {
+        if (!enforcer_is_wanted(enforcer, policy->enforcer))
+            continue;
+        hutch_status status = open_with(enforcer, policy, first, out, &last);
+        if (status != HUTCH_UNSUPPORTED)
+            return status == HUTCH_OK ? status : error_set(err, status, "%s", last.message);
+        strongest = strongest.kind ? strongest : last;
+    }
+    if (text_equal(strongest.message, last.message))
+        return error_set(err, HUTCH_UNSUPPORTED, "%s", last.message);
+    return error_set(err, HUTCH_UNSUPPORTED, "%s. The namespaces enforcer does not work here: %s",
+                     last.message, strongest.message);
 }
 
 void hutch_sandbox_close(hutch_sandbox *sandbox) {
@@ -132,8 +154,9 @@ void hutch_sandbox_close(hutch_sandbox *sandbox) {
 
 hutch_isolation hutch_sandbox_isolation(const hutch_sandbox *sandbox) {
     return (hutch_isolation){
-        .class_name = "os_enforced",
-        .enforcer = sandbox->jail.enforcer,
+        .class_name =
+            sandbox->jail.enforcer->kind == JAIL_SUBPROCESS ? "subprocess_only" : "os_enforced",
+        .enforcer = sandbox->jail.enforcer->name,
         .unenforced = sandbox->jail.unenforced,
     };
 }

@@ -31,5 +31,7 @@ hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, 
 const char *sandbox_current_dir(const hutch_sandbox *sandbox);
 /* Opens a path as a guest would find it. */
 int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags);
+/* For Hutch's own paths in the jail, such as its devices. */
+int sandbox_open_unjudged(const hutch_sandbox *sandbox, const char *path, int flags);
 /* The runner that serves a call with these limits, but for its module. */
 struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits *limits);

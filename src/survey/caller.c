@@ -69,7 +69,7 @@ static void make_accounts(struct view *view, const char *name) {
     struct arena *arena = &view->arena;
     unsigned user = geteuid(), group = getegid();
     make_file(view, "/etc/passwd",
-              arena_format(arena, "%s:x:%u:%u::" PRIVATE_HOME ":/bin/sh\n%s%s", name, user, group,
+              arena_format(arena, "%s:x:%u:%u::%s:/bin/sh\n%s%s", name, user, group, view->own.home,
                            user == 0 ? "" : "root:x:0:0::/root:/bin/sh\n",
                            user == OVERFLOW_ID ? "" : "nobody:x:65534:65534::/:/bin/false\n"));
     make_file(view, "/etc/group",
@@ -111,7 +111,7 @@ static const char *git_identity(struct view *view, const struct git_config *conf
 }
 
 /* `git add -A` gives up at a file that it cannot read, unless it ignores that file. */
-static bool make_git_ignore(struct view *view) {
+static const char *make_git_ignore(struct view *view) {
     struct arena *arena = &view->arena;
     struct buffer lines = {.limit = SIZE_MAX};
     FOR_EACH (guard, view->guards) {
@@ -121,29 +121,40 @@ static bool make_git_ignore(struct view *view) {
         const char *line = arena_format(arena, "/%s\n", with_backslashes(arena, below, "\\*?[ "));
         buffer_put(&lines, line, strlen(line));
     }
-    bool has_any = lines.length > 0;
-    if (has_any)
-        make_file(view, "/etc/gitignore", arena_slice(arena, lines.data, lines.length));
+    const char *path = lines.length ? path_join(arena, view->own.files, "gitignore") : NULL;
+    if (path)
+        make_file(view, path, arena_slice(arena, lines.data, lines.length));
     arena->failed |= lines.failed;
     buffer_free(&lines);
-    return has_any;
+    return path ? arena_format(arena, "[core]\n\texcludesFile = \"%s\"\n",
+                               with_backslashes(arena, path, "\\\""))
+                : "";
 }
 
 /* A kept home outlasts the caller's settings and this policy, so nothing of either goes there. */
 static void make_git_config(struct view *view, const struct git_config *config) {
     const char *identity = git_identity(view, config);
     if (*identity && !view->kept_home)
-        make_file(view, PRIVATE_HOME "/.gitconfig", identity);
+        make_file(view, path_join(&view->arena, view->own.home, ".gitconfig"), identity);
+    const char *path = "/etc/gitconfig";
+    if (view_shares_root(view)) {
+        path = path_join(&view->arena, view->own.files, "gitconfig");
+        LIST_ADD(&view->arena, &view->own_env,
+                 arena_format(&view->arena, "GIT_CONFIG_SYSTEM=%s", path));
+    }
     /* A detached gc would be killed with its call, and leave locks in the user's repository. */
-    make_file(view, "/etc/gitconfig",
+    make_file(view, path,
               arena_format(&view->arena, "[gc]\n\tautoDetach = false\n%s%s%s",
                            view->git_credentials ? view->git_credentials : "",
-                           make_git_ignore(view) ? "[core]\n\texcludesFile = /etc/gitignore\n" : "",
-                           view->kept_home ? identity : ""));
+                           make_git_ignore(view), view->kept_home ? identity : ""));
 }
 
 void caller_make_files(struct view *view, const struct caller *caller) {
     make_accounts(view, caller->name);
-    make_file(view, "/etc/hosts", "127.0.0.1 localhost hutch\n::1 localhost\n");
+    char host[HOST_NAME_MAX + 1] = "hutch";
+    if (view_shares_root(view))
+        gethostname(host, sizeof host);
+    make_file(view, "/etc/hosts",
+              arena_format(&view->arena, "127.0.0.1 localhost %s\n::1 localhost\n", host));
     make_git_config(view, &caller->git);
 }

@@ -43,7 +43,9 @@ static hutch_status find(struct view *view, struct request *request, hutch_error
     if (!request->wanted_type && S_ISSOCK(grant->type))
         return error_set(err, HUTCH_INVALID, "'%s' (%s) is a socket; grant it with --allow-socket",
                          request->given, grant->rule);
-    if (!grant->guest)
+    if (view_shares_root(view) && grant->guest && !text_equal(grant->guest, grant->host))
+        grant->wasm_name = grant->guest;
+    if (!grant->guest || view_shares_root(view))
         grant->guest = grant->host;
     if (is_private(grant->guest) || path_below("/proc", grant->host))
         return error_set(err, HUTCH_INVALID,
@@ -193,9 +195,12 @@ static hutch_status nest(struct view *view, const struct grant *outer, struct gr
     const char *below = path_below(outer->guest, inner->guest);
     const char *covered = path_join(&view->arena, outer->host, below);
     if (text_equal(covered, inner->host)) {
-        bool has_device = S_ISCHR(inner->type) || S_ISBLK(inner->type);
-        inner->redundant = !*below || (!has_device && !inner->writable) ||
-                           (!has_device && outer->writable && !is_under_guard(view, outer, inner));
+        bool stands_alone = S_ISCHR(inner->type) || S_ISBLK(inner->type) ||
+                            (S_ISSOCK(inner->type) && view->has_deputy);
+        inner->redundant =
+            !*below ||
+            (!stands_alone &&
+             (!inner->writable || (outer->writable && !is_under_guard(view, outer, inner))));
         return HUTCH_OK;
     }
     if (!*below)

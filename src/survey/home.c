@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "survey/own_root.h"
 #include "survey/parts.h"
 
 #define FORMAT "1\n"
@@ -43,6 +44,8 @@ hutch_status home_choose(struct view *view, const char *setting, hutch_error *er
     const char *homes = file_resolve(arena, "/", path_join(arena, data, "hutch/homes"), NULL);
     const char *name = is_auto ? home_name_for(arena, view->work_dir, "") : setting;
     view->kept_home = arena_format(arena, "%s/%s/files", homes, name);
+    if (view_shares_root(view))
+        view->own.home = view->kept_home;
     return HUTCH_OK;
 }
 
@@ -66,6 +69,11 @@ static hutch_status guard_data_dir(struct view *view, const char *data, hutch_er
 }
 
 hutch_status guard_homes(struct view *view, hutch_error *err) {
+    for (const char *const *shared = own_root_places; *shared; shared++)
+        if (view_reaches(view, *shared, false))
+            guard_add(view, "/",
+                      (struct guard){own_root_parent(&view->arena, *shared),
+                                     "where sandboxes keep their own folders", GUARD_HIDE});
     const char *data = caller_xdg_dir(view, "XDG_DATA_HOME", ".local/share");
     if (data)
         TRY(guard_data_dir(view, data, err));
@@ -77,8 +85,9 @@ hutch_status guard_homes(struct view *view, hutch_error *err) {
 
 void grant_home(struct view *view) {
     if (view->kept_home)
-        LIST_ADD(&view->arena, &view->grants,
-                 (struct grant){view->kept_home, PRIVATE_HOME, "home", GRANT_HOME, S_IFDIR, true});
+        LIST_ADD(
+            &view->arena, &view->grants,
+            (struct grant){view->kept_home, view->own.home, "home", GRANT_HOME, S_IFDIR, true});
 }
 
 /* What already has the name stays. */
@@ -109,7 +118,7 @@ static hutch_status check_format(int store, const char *path, hutch_error *err) 
 static hutch_status furnish(struct view *view, int store, int files, hutch_error *err) {
     size_t kept = 0;
     FOR_EACH (file, view->made) {
-        const char *below = path_below(PRIVATE_HOME, file->path);
+        const char *below = path_below(view->own.home, file->path);
         if (!below) {
             view->made.at[kept++] = *file;
             continue;

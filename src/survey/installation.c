@@ -87,7 +87,8 @@ static const struct layout *layout_of(struct view *view, const char *prefix) {
 }
 
 static bool is_covered(const struct view *view, const char *path) {
-    return view_grant_at(view, path) || path_below(PRIVATE_HOME, path) || path_below("/proc", path);
+    return view_grant_at(view, path) || path_below(view->own.home, path) ||
+           path_below("/proc", path);
 }
 
 static void show_link(struct view *view, const char *path, const char *target) {
@@ -152,7 +153,7 @@ static struct followed follow_links(struct trail *trail, const char *path) {
     struct arena *arena = &view->arena;
     struct followed end = {0};
     text_list links = {0};
-    for (int hop = 0; !end.real && hop < MAX_LINKS; hop++) {
+    for (int hop = 0; !end.real && hop < MAX_LINKS_IN_PATH; hop++) {
         size_t known = links.count;
         const char *dir = file_resolve(arena, "/", path_parent(arena, path), &links);
         for (; known < links.count; known++)

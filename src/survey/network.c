@@ -3,13 +3,12 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "policy/upstream.h"
 #include "survey/parts.h"
 
-#define TRUST_DIR "/etc/hutch/trust"
-#define WGET_SETTINGS TRUST_DIR "/wgetrc"
 #define NODE_TRUST "NODE_EXTRA_CA_CERTS"
 
 enum { MAX_BUNDLE_SIZE = 4 << 20 };
@@ -63,12 +62,17 @@ static const char *git_credentials(struct arena *arena, const text_list *secrets
     return text;
 }
 
+/* Most resolvers ask there anyway, but some insist on the file. */
+void make_resolver_settings(struct view *view) {
+    const char *text =
+        view->has_deputy ? "nameserver 127.0.0.1\noptions use-vc\n" : "nameserver 127.0.0.1\n";
+    if (view->may_reach_network || view->has_deputy)
+        LIST_ADD(&view->arena, &view->made, (struct made_file){"/etc/resolv.conf", text});
+}
+
 void grant_network_files(struct view *view, const hutch_policy *policy) {
     for (const char *const *variable = upstream_trust_variables; *variable; variable++)
         grant_trust(view, *variable);
-    /* Most resolvers ask there anyway, but some insist on the file. */
-    LIST_ADD(&view->arena, &view->made,
-             (struct made_file){"/etc/resolv.conf", "nameserver 127.0.0.1\n"});
     view->git_credentials = git_credentials(&view->arena, &policy->network.secrets);
 }
 
@@ -89,7 +93,7 @@ static const char *make_bundle(struct view *view, text_list *sources, const char
     size_t place = 0;
     while (place < sources->count && !text_equal(sources->at[place], source))
         place++;
-    const char *path = arena_format(arena, TRUST_DIR "/%zu.pem", place);
+    const char *path = arena_format(arena, "%s/trust-%zu.pem", view->own.files, place);
     if (place < sources->count)
         return path;
     LIST_ADD(arena, sources, source);
@@ -112,7 +116,9 @@ void survey_trust(struct view *view, const char *certificate) {
             arena_format(arena, "%s=%s", *variable,
                          make_bundle(view, &sources, bundle_for(view, *variable), certificate)));
     /* wget reads none of those, but adds the file that its settings name. */
+    const char *wgetrc = path_join(arena, view->own.files, "wgetrc");
     LIST_ADD(arena, &view->made,
-             (struct made_file){WGET_SETTINGS, "ca_certificate = " TRUST_DIR "/0.pem\n"});
-    LIST_ADD(arena, &view->trust_env, "SYSTEM_WGETRC=" WGET_SETTINGS);
+             (struct made_file){wgetrc, arena_format(arena, "ca_certificate = %s/trust-0.pem\n",
+                                                     view->own.files)});
+    LIST_ADD(arena, &view->trust_env, arena_format(arena, "SYSTEM_WGETRC=%s", wgetrc));
 }

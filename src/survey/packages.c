@@ -12,14 +12,20 @@
 #include "survey/parts.h"
 #include "survey/toolchain.h"
 
-#define USER_BASE PRIVATE_HOME "/.local"
+#define USER_BASE ".local"
 #define VENVS USER_BASE "/share/hutch/venvs"
-#define LAYER_SCRIPTS "/etc/hutch/venv-scripts"
 
 enum { MAX_SCRIPT_SIZE = 16 << 10 };
 
-static const char *const home_command_dirs[] = {USER_BASE "/bin", PRIVATE_HOME "/.cargo/bin",
-                                                PRIVATE_HOME "/go/bin"};
+static const char *const home_command_dirs[] = {USER_BASE "/bin", ".cargo/bin", "go/bin"};
+
+static const char *in_home(struct view *view, const char *path) {
+    return path_join(&view->arena, view->own.home, path);
+}
+
+static const char *layer_scripts(struct view *view) {
+    return path_join(&view->arena, view->own.files, "venv-scripts");
+}
 
 static void make(struct view *view, const char *dir, struct made_file file) {
     file.path = path_join(&view->arena, dir, file.path);
@@ -46,7 +52,7 @@ static void copy_script(struct view *view, const char *bin, const char *name, co
     const char *python = path_join(arena, bin, "python");
     const char *named = text && text_starts(text, "#!") ? strstr(text, python) : NULL;
     if (named)
-        make(view, LAYER_SCRIPTS,
+        make(view, layer_scripts(view),
              (struct made_file){name,
                                 arena_format(arena, "%.*s%s/bin/python%s", (int)(named - text),
                                              text, layer, named + strlen(python)),
@@ -56,7 +62,9 @@ static void copy_script(struct view *view, const char *bin, const char *name, co
 /* A read-only venv has no place for more packages, so a venv in the home is laid over it. */
 static void make_layer(struct view *view, const char *venv, const char *config, size_t place) {
     struct arena *arena = &view->arena;
-    const char *layer = path_join(arena, VENVS, home_name_for(arena, venv, config));
+    const char *layer =
+        path_join(arena, in_home(view, VENVS),
+                  home_name_for(arena, venv, arena_format(arena, "%s%s", view->own.home, config)));
     const char *bin = path_join(arena, venv, "bin");
     make(view, layer, (struct made_file){"pyvenv.cfg", config});
     FOLDER(lib, path_join(arena, venv, "lib"));
@@ -82,7 +90,7 @@ static void make_layer(struct view *view, const char *venv, const char *config, 
         else if (entry->d_type == DT_REG)
             copy_script(view, bin, name, layer);
     }
-    insert_in_path(view, place, LAYER_SCRIPTS);
+    insert_in_path(view, place, layer_scripts(view));
     insert_in_path(view, place, path_join(arena, layer, "bin"));
     FOR_EACH (toolchain, view->toolchains)
         if (text_starts(toolchain->name, "python") && toolchain->program &&
@@ -94,9 +102,10 @@ static void make_layer(struct view *view, const char *venv, const char *config, 
  * is the farthest. The plain Python sees its packages, and comes before it on the PATH. */
 static void make_venv_for_uv(struct view *view, const char *python) {
     struct arena *arena = &view->arena;
-    const char *name = home_name_for(arena, python, ""), *venv = path_join(arena, VENVS, name);
+    const char *name = home_name_for(arena, python, ""),
+               *venv = path_join(arena, in_home(view, VENVS), name);
     const char *packages = arena_format(arena, "lib/%s/site-packages", path_name(python));
-    make(view, path_join(arena, USER_BASE, packages),
+    make(view, path_join(arena, in_home(view, USER_BASE), packages),
          (struct made_file){
              arena_format(arena, "%s.pth", name),
              arena_format(arena, "import site; site.addsitedir('%s/%s')\n", venv, packages)});
@@ -160,14 +169,28 @@ static bool may_run(const struct view *view, const char *start) {
     return false;
 }
 
+/* pip turns to the home by itself, since the system is read-only. With its usual five retries, it
+ * would take eight seconds to give up on a refused host. */
+static void configure_pip(struct view *view) {
+    const char *folder = "/etc";
+    if (view_shares_root(view)) {
+        folder = path_join(&view->arena, view->own.files, "pip");
+        LIST_ADD(&view->arena, &view->own_env,
+                 arena_format(&view->arena, "XDG_CONFIG_DIRS=%s", view->own.files));
+    }
+    make(view, folder,
+         (struct made_file){"pip.conf", "[global]\nbreak-system-packages = true\nretries = 2\n"});
+}
+
 void arrange_packages(struct view *view) {
-    /* pip turns to the home by itself, since the system is read-only. */
     if (may_run(view, "python") || may_run(view, "pip"))
-        make(view, "/etc",
-             (struct made_file){"pip.conf", "[global]\nbreak-system-packages = true\n"});
+        configure_pip(view);
+    /* npm would try a refused host again for over a minute. */
     if (may_run(view, "node") || may_run(view, "npm"))
-        make(view, PRIVATE_HOME, (struct made_file){".npmrc", "prefix=" USER_BASE "\n"});
+        make(view, view->own.home,
+             (struct made_file){".npmrc", "prefix=~/" USER_BASE
+                                          "\nfetch-retry-mintimeout=250\nfetch-retry-factor=2\n"});
     size_t place = arrange_python(view);
     for (size_t i = 0; i < COUNT(home_command_dirs) && !view->arena.failed; i++)
-        insert_in_path(view, place + i, home_command_dirs[i]);
+        insert_in_path(view, place + i, in_home(view, home_command_dirs[i]));
 }

@@ -24,6 +24,7 @@ void grant_system(struct view *view);
 bool system_holds(const char *path);
 
 /* network.c */
+void make_resolver_settings(struct view *view);
 void grant_network_files(struct view *view, const hutch_policy *policy);
 
 /* grants.c */

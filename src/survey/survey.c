@@ -8,6 +8,7 @@
 static hutch_status take_steps(const hutch_policy *policy, const char *program_dir,
                                struct view *view, hutch_error *err) {
     struct caller caller = {0};
+    view_place_own_paths(view);
     TRY(caller_look_up(view, &caller, err));
     if (policy->caller_dir)
         view->caller_dir = arena_text(&view->arena, policy->caller_dir);
@@ -33,6 +34,7 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
     TRY(grants_settle(view, err));
 
     caller_make_files(view, &caller);
+    make_resolver_settings(view);
     arrange_packages(view);
     return home_prepare(view, err);
 }

@@ -158,7 +158,7 @@ static void make_stand_in(struct view *view, const struct toolchain *missing, in
         arena_format(arena, "#!/bin/bash\nprintf 'hutch: %%s\\n' %s >&2\nexit %d\n",
                      text_shell_word(arena, missing->problem), exit_code);
     LIST_ADD(arena, &view->made,
-             (struct made_file){path_join(arena, STAND_IN_DIR, missing->name), script,
+             (struct made_file){path_join(arena, view->own.stand_ins, missing->name), script,
                                 .executable = true});
 }
 
@@ -245,7 +245,7 @@ static void add_to_path(struct search *search, const char *dir, bool is_shown) {
             return;
     is_shown = is_shown || list_has(&search->shown, dir) || view_grant_at(view, dir);
     LIST_ADD(&view->arena, &view->path,
-             (struct path_dir){dir, is_shown, text_equal(dir, STAND_IN_DIR)});
+             (struct path_dir){dir, is_shown, text_equal(dir, search->view->own.stand_ins)});
 }
 
 /* The caller's folders keep their order, with each manager's choice in place of its shims. */
@@ -254,12 +254,12 @@ static void lay_out_path(struct search *search) {
         FOR_EACH (dir, entry->choice.dirs)
             add_to_path(search, *dir, false);
         if (entry->lacks_version)
-            add_to_path(search, STAND_IN_DIR, true);
+            add_to_path(search, search->view->own.stand_ins, true);
         if (!entry->has_shims || !text_equal(path_name(entry->dir), "shims"))
             add_to_path(search, entry->dir, system_holds(entry->dir));
         /* It comes second, so that a run of the command itself is refused with the very flag. */
         if (entry->lacks_grant)
-            add_to_path(search, STAND_IN_DIR, true);
+            add_to_path(search, search->view->own.stand_ins, true);
     }
     text_list system = path_split_list(&search->view->arena, SYSTEM_PATH);
     FOR_EACH (dir, system)

@@ -5,13 +5,12 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "base/thread.h"
 #include "sandbox/result.h"
 #include "tools/toolbox.h"
-
-#define NOTE_DIR "/dev/shm"
 
 /* $1 is the command, $2 where it starts, and $3 the file for where it ends, if that is elsewhere.
  * All on one line, so that bash's messages give the command's own line numbers. */
@@ -50,8 +49,9 @@ static void take_ending_dir(hutch_toolbox *toolbox, const char *note, struct rep
         sandbox_open_path(toolbox->sandbox, note, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY);
     if (file < 0)
         return;
-    SCOPED(drop_fd) int folder = sandbox_open_path(toolbox->sandbox, NOTE_DIR, O_PATH);
-    unlinkat(folder, note + sizeof NOTE_DIR, 0);
+    SCOPED(drop_fd) int folder =
+        sandbox_open_path(toolbox->sandbox, toolbox->sandbox->view.own.scratch, O_PATH);
+    unlinkat(folder, path_name(note), 0);
     char dir[sizeof toolbox->shell_dir] = {0};
     if (read(file, dir, sizeof dir - 1) <= 0 || *dir != '/')
         return;
@@ -135,8 +135,8 @@ static hutch_status run(const struct invocation *invocation, hutch_error *err) {
     SCOPED(job_drop) struct job *job = job_new(toolbox->sandbox);
     if (!job)
         return error_no_memory(err);
-    char note[48];
-    snprintf(note, sizeof note, NOTE_DIR "/.hutch-dir-%" PRIu64,
+    char note[PATH_MAX];
+    snprintf(note, sizeof note, "%s/.hutch-dir-%" PRIu64, toolbox->sandbox->view.own.scratch,
              (uint64_t)atomic_fetch_add(&toolbox->commands_run, 1));
     uint64_t timeout =
         toolbox_timeout(toolbox, yyjson_obj_get(invocation->parameters, "timeout_secs"));

@@ -74,7 +74,7 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "These tools run in a sandbox.\n"
         "- The work dir is %s. You can read and write it, and relative paths start there.%s\n"
         "%s"
-        "- The system's programs and the user's toolchains are readable. $HOME and /tmp are "
+        "- The system's programs and the user's toolchains are readable. $HOME and %s are "
         "private. %s\n"
         "- Packages from pip, uv, npm -g, cargo and go are installed in $HOME, unless the project "
         "has a venv in use.\n"
@@ -87,8 +87,10 @@ const char *toolbox_describe_policy(hutch_toolbox *toolbox) {
         "\n%s",
         text_printable(arena, sandbox_current_dir(sandbox)), fate_of_work_dir(&sandbox->view),
         other_grants(toolbox),
-        sandbox->view.kept_home ? "$HOME is kept for later runs; /tmp lasts until the server ends."
-                                : "They last until the server ends.",
+        view_shares_root(&sandbox->view) ? "$TMPDIR (use it in place of /tmp)" : "/tmp",
+        sandbox->view.kept_home
+            ? "$HOME is kept for later runs; the other lasts until the server ends."
+            : "They last until the server ends.",
         network_of(toolbox), limits->spawn ? "" : "- Programs cannot start other programs.\n",
         toolbox->wasm_shell.path ? "- The bash tool has only its built-in text commands, and runs "
                                    "none of the system's programs.\n"

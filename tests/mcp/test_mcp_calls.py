@@ -19,6 +19,8 @@ from wire import (
     tool_call,
 )
 
+pytestmark = pytest.mark.behaviour
+
 MAX_RUNNING_CALLS, MAX_PENDING_CALLS = 32, 256
 
 
@@ -31,6 +33,7 @@ def children_of(pid):
     return [child for path in lists for child in path.read_text().split()]
 
 
+@pytest.mark.needs("files")
 def test_the_text_alone_and_the_structure_alone_tell_everything(hutch):
     server = StdioServer(hutch, "--max-output", "2K")
     reply = server.call("bash", command=f"echo first; seq 9999; cat {hutch.secret}; exit 3")
@@ -74,6 +77,7 @@ def test_a_leftover_process_does_not_hold_the_call(hutch):
         ),
     ],
 )
+@pytest.mark.needs("process_limit")
 def test_the_server_outlives_a_call_that_exhausts_a_limit(hutch, flag, command):
     server = StdioServer(hutch, flag)
     reply = server.call("bash", command=command)

@@ -10,8 +10,8 @@ def test_a_stdio_server_is_listed_shared_and_stopped(hutch):
     server = StdioServer(hutch)
     box = Box(hutch, f"mcp-{server.process.pid}")
     assert (box.row()["kind"], box.row()["work_dir"]) == ("mcp", str(hutch.work))
-    box.sh("echo from outside > /tmp/note")
-    assert text_of(server.call("bash", command="cat /tmp/note")) == "from outside\n"
+    box.sh("echo from outside > ~/note")
+    assert text_of(server.call("bash", command="cat ~/note")) == "from outside\n"
     sleeper = Sleeper()
     server.send(tool_call("bash", {"command": sleeper.command}, era=server.era))
     sleeper.wait_for_start()
@@ -46,10 +46,10 @@ def test_an_http_server_is_listed_shared_and_stopped(hutch):
         return hutch.host(*server.network.enter, hutch.program, *words).stdout
 
     assert [row["pid"] for row in json.loads(cli("ps", "--json"))] == [server.process.pid]
-    cli("run", "--in", "web", "sh", "-c", "echo from outside > /tmp/note")
-    call = tool_call("bash", {"command": "cat /tmp/note"}, era=None)
+    cli("run", "--in", "web", "sh", "-c", "echo from outside > ~/note")
+    call = tool_call("bash", {"command": "cat ~/note"}, era=None)
     assert text_of(server.post(call, server.open_session()).body) == "from outside\n"
     assert '"kind":"mcp"' in cli("ps", "--json")
-    assert "note" in cli("tool", "--in", "web", "bash", '{"command": "ls /tmp"}')
+    assert "note" in cli("tool", "--in", "web", "bash", '{"command": "ls ~"}')
     cli("stop", "web")
     assert server.process.wait() == 0, server.process.stderr.read()

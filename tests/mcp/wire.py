@@ -164,7 +164,7 @@ class HttpServer:
         self.token = token
         command = [hutch.program, "mcp", "--work-dir", ".", "--http", address, *flags]
         env = hutch.env | ({"HUTCH_MCP_TOKEN": token} if token else {})
-        self.process = hutch.start([*self.network.enter, *command], env=env)
+        self.process = hutch.start([*self.network.enter, *hutch.restricted, *command], env=env)
         self.said = ""
         while "serving MCP at" not in self.said:
             line = self.process.stderr.readline().decode()

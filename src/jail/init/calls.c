@@ -13,6 +13,7 @@
 #include "jail/init/broker.h"
 #include "jail/init/census.h"
 #include "jail/init/children.h"
+#include "jail/init/deputy/deputy.h"
 #include "jail/init/git_sweep.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
@@ -161,6 +162,7 @@ static void finish_call(struct runner *runner, struct call_report report) {
     report.loopback_port = call->loopback_port;
     send_report(call->reply, &report, &call->notes);
     drop_fd(&call->reply);
+    deputy_end_call();
     buffer_free(&call->notes);
     runner->last_used = clock_now();
     trim_idle_runners();
@@ -229,6 +231,8 @@ static void begin_call(struct message *message) {
     struct reader from = message_reader(message);
     reader_take(&from, &header, sizeof header);
     /* A kept interpreter must outlast a new rule, and its filter cannot change. */
+    if (init_has_deputy())
+        deputy_begin_call(header.terminal ? message->fds[1 + CALL_STDIN] : -1);
     header.runner.datagrams = network_allows_datagrams() || header.runner.resident.keeps_state;
     errno = EBUSY;
     struct runner *runner = busy_count() < MAX_CALLS_AT_ONCE ? get_runner(&header.runner) : NULL;
@@ -382,6 +386,8 @@ static uint64_t keep_time(void) {
     uint64_t next_step = git_sweep_tick();
     next = next < next_step ? next : next_step;
     uint64_t next_release = network_tick(), next_sample = watch_tick(), now = clock_now();
+    uint64_t next_try = deputy_tick();
+    next = next < next_try ? next : next_try;
     next = next < next_release ? next : next_release;
     for (size_t i = 0; i < runners.count; i++) {
         struct runner *runner = runners.at[i];

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
@@ -11,6 +12,7 @@
 #include "base/folder.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "jail/init/children.h"
 #include "jail/init/init.h"
 
 #define CLOCK_TICK (10 * MILLISECOND)
@@ -101,36 +103,87 @@ struct process *census_find(const struct census *census, pid_t pid) {
 /* The bound is for a loop, which a reused id can make in a census that took some time. */
 static pid_t top_of(const struct census *census, const struct process *process) {
     for (size_t steps = 0; process && steps < census->count; steps++) {
-        if (process->top || process->parent == 1)
+        if (process->top || process->parent == init.pid)
             return process->top ? process->top : process->pid;
         process = census_find(census, process->parent);
     }
     return 0;
 }
 
-void census_take(struct census *census, bool with_times) {
+static void count(struct census *census, pid_t pid, bool with_times) {
+    struct process process = {.pid = pid, .thread = pid};
+    read_process(&process);
+    if (!process.parent || (with_times && !process_read_times(&process)))
+        return;
+    if (census->count == census->capacity) {
+        census->capacity = census->capacity * 2 + 16;
+        census->at = must_resize(census->at, census->capacity, sizeof process);
+    }
+    census->at[census->count++] = process;
+}
+
+static void count_all(struct census *census, bool with_times) {
     enum { FIRST_PROCESS_OFFSET = 256 }; /* Skips the files that come before the processes. */
     FOLDER(proc, "/proc");
     must(proc.fd, "count the sandbox's processes");
     lseek(proc.fd, FIRST_PROCESS_OFFSET, SEEK_SET);
-    census->count = 0;
     for (struct dirent *entry; (entry = folder_next(&proc));) {
         pid_t pid =
             isdigit((unsigned char)*entry->d_name) ? (pid_t)strtol(entry->d_name, NULL, 10) : 0;
-        if (pid <= 1)
-            continue;
-        struct process process = {.pid = pid, .thread = pid};
-        read_process(&process);
-        if (!process.parent || (with_times && !process_read_times(&process)))
-            continue;
-        if (census->count == census->capacity) {
-            census->capacity = census->capacity * 2 + 16;
-            census->at = must_resize(census->at, census->capacity, sizeof process);
-        }
-        census->at[census->count++] = process;
+        if (pid > 1)
+            count(census, pid, with_times);
     }
+}
+
+/* Among the host's processes, the jail's are those under init. The bound is for a tree that grows
+ * as fast as it is walked. */
+static void count_descendants(struct census *census, bool with_times) {
+    SCRATCH_ARENA(arena);
+    pid_list found = {0};
+    children_find(init.pid, &arena, &found);
+    for (size_t i = 0; i < found.count && i < HIGHEST_PID_MAX; i++) {
+        count(census, found.at[i], with_times);
+        children_find(found.at[i], &arena, &found);
+    }
+    if (census->count)
+        qsort(census->at, census->count, sizeof *census->at, by_pid);
+    /* One whose parent died meanwhile can be found twice. */
+    size_t kept = 0;
+    for (size_t i = 0; i < census->count; i++)
+        if (!kept || census->at[i].pid != census->at[kept - 1].pid)
+            census->at[kept++] = census->at[i];
+    census->count = kept;
+}
+
+void census_take(struct census *census, bool with_times) {
+    census->count = 0;
+    (init_has_own_root() ? count_all : count_descendants)(census, with_times);
     for (size_t i = 0; i < census->count; i++)
         census->at[i].top = top_of(census, &census->at[i]);
+}
+
+pid_t census_top_of(pid_t pid) {
+    for (int steps = 0; pid > 1 && steps < HIGHEST_PID_MAX; steps++) {
+        char path[32], status[512];
+        snprintf(path, sizeof path, "/proc/%d/status", pid);
+        file_read_small(AT_FDCWD, path, status, sizeof status);
+        pid_t parent = (pid_t)field(status, "\nPPid:");
+        if (parent == init.pid)
+            return (pid_t)field(status, "\nTgid:");
+        pid = parent;
+    }
+    return 0;
+}
+
+void census_signal_all(int signal_number) {
+    static struct census census;
+    if (init.can_signal_all) {
+        kill(-1, signal_number);
+        return;
+    }
+    census_take(&census, false);
+    FOR_EACH (process, census)
+        kill(process->pid, signal_number);
 }
 
 /* Pages of tmpfs and SysV memory are counted where they are stored, so only these are left. */

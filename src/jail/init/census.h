@@ -26,6 +26,10 @@ struct census {
 
 void census_take(struct census *census, bool with_times);
 struct process *census_find(const struct census *census, pid_t pid);
+/* A thread's `top`, without a census; zero if it is not the jail's. */
+pid_t census_top_of(pid_t pid);
+/* To every process of the jail but init. Only with `init.can_signal_all` is none missed. */
+void census_signal_all(int signal_number);
 bool process_read_times(struct process *process);
 /* Its fair share of the memory that no file holds. Far slower than a census. */
 uint64_t process_exact_memory(const struct process *process);

@@ -22,17 +22,22 @@ static bool add_children(int folder, const char *file, struct arena *arena, pid_
     return !arena->failed;
 }
 
+bool children_find(pid_t parent, struct arena *arena, pid_list *into) {
+    FOLDER(threads, arena_format(arena, "/proc/%d/task", parent));
+    bool found = threads.fd >= 0;
+    for (struct dirent *entry; (entry = folder_next(&threads));)
+        found &=
+            add_children(threads.fd, path_join(arena, entry->d_name, "children"), arena, into) ||
+            errno == ENOENT;
+    return found;
+}
+
 /* Where the list cannot be read, these exit. A runner's exit hands its children to init, and init's
  * exit ends the whole jail. */
 
 void children_list(pid_t parent, struct arena *arena, pid_list *into) {
-    FOLDER(threads, arena_format(arena, "/proc/%d/task", parent));
-    if (threads.fd < 0)
+    if (!children_find(parent, arena, into))
         _exit(1);
-    for (struct dirent *entry; (entry = folder_next(&threads));)
-        if (!add_children(threads.fd, path_join(arena, entry->d_name, "children"), arena, into) &&
-            errno != ENOENT)
-            _exit(1);
 }
 
 bool children_is_alive(pid_t child) {

@@ -11,6 +11,8 @@
 typedef LIST(pid_t) pid_list;
 
 /* Adds the children of all its threads, dead ones too. */
+bool children_find(pid_t parent, struct arena *arena, pid_list *into);
+/* The same, for a parent that must be there. */
 void children_list(pid_t parent, struct arena *arena, pid_list *into);
 bool children_is_alive(pid_t child);
 

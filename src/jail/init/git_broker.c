@@ -9,19 +9,21 @@
 #include "jail/init/rename_operand.h"
 #include "jail/init/tracee.h"
 
-static int save_config(struct runner *runner, const struct seccomp_notif *call,
-                       const struct rename_operand *from, const struct rename_operand *to) {
+static bool is_config(const char *name) {
+    return text_equal(name, "config") || text_equal(name, "config.worktree");
+}
+
+int git_broker_save(struct runner *runner, const struct seccomp_notif *call, int source,
+                    const char *old_name, int target, const char *name) {
     SCRATCH_ARENA(arena);
-    if (!text_equal(from->name, arena_format(&arena, "%s.lock", to->name)))
+    if (!is_config(name) || !text_equal(old_name, arena_format(&arena, "%s.lock", name)))
         return TRACEE_CONTINUE;
-    SCOPED(drop_fd) int source = rename_operand_open_folder(call, from);
-    SCOPED(drop_fd) int target = rename_operand_open_folder(call, to);
     SCOPED(place_close) struct place git_dir = place_of(&arena, target);
     struct stat info;
     if (git_dir.fd < 0 || !place_is_at(&git_dir, source) || !place_stat(&git_dir, "HEAD", &info))
         return TRACEE_CONTINUE;
-    if (guards_keep_git_config(&git_dir.info, to->name))
-        return git_commit_config(runner, (pid_t)call->pid, &git_dir, to->name);
+    if (guards_keep_git_config(&git_dir.info, name))
+        return git_commit_config(runner, (pid_t)call->pid, &git_dir, name);
     if (!overlay_holds(git_dir.host))
         git_sweep_expect_change(&git_dir);
     return TRACEE_CONTINUE;
@@ -30,9 +32,10 @@ static int save_config(struct runner *runner, const struct seccomp_notif *call,
 /* To let a call continue is always safe: the mounts refuse what is guarded. */
 int git_broker_rename(struct runner *runner, const struct seccomp_notif *call) {
     struct rename_operand from, to;
-    bool saves_config = rename_operand_read(call, RENAME_TO, &to) &&
-                        (text_equal(to.name, "config") || text_equal(to.name, "config.worktree"));
-    return saves_config && rename_operand_read(call, RENAME_FROM, &from)
-               ? save_config(runner, call, &from, &to)
-               : TRACEE_CONTINUE;
+    if (!rename_operand_read(call, RENAME_TO, &to) || !is_config(to.name) ||
+        !rename_operand_read(call, RENAME_FROM, &from))
+        return TRACEE_CONTINUE;
+    SCOPED(drop_fd) int source = rename_operand_open_folder(call, &from);
+    SCOPED(drop_fd) int target = rename_operand_open_folder(call, &to);
+    return git_broker_save(runner, call, source, from.name, target, to.name);
 }

@@ -61,7 +61,7 @@ static struct {
 } opening;
 
 static void open_uncovered(void) {
-    SCOPED(drop_fd) int folder = mount_uncovered(opening.folder);
+    SCOPED(drop_fd) int folder = init_has_deputy() ? dup(opening.folder) : mount_uncovered(opening.folder);
     opening.file = folder < 0 ? -1
                               : file_open(folder, opening.name, O_RDWR | O_NONBLOCK | O_NOCTTY,
                                           RESOLVE_NO_SYMLINKS);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -11,6 +12,8 @@
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "jail/init/census.h"
+#include "jail/init/deputy/moved.h"
 #include "jail/init/git_sweep.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
@@ -29,6 +32,7 @@ static struct state {
     int folder;   /* Open and watched, if other guards lie in it. */
     int original; /* Likewise the host's, in a stage, whose overlay tells nothing of the host. */
     int shadow;   /* For a mount's root, once something in it is pinned. */
+    int hidden;   /* Under the deputy, what it hides. */
     bool has_children, suspect, applied;
     bool appeared; /* During a call, whose end it waits for to be guarded. */
     uint64_t lost_at;
@@ -65,7 +69,7 @@ static bool force_open(int folder, int attempt) {
     struct stat info;
     if (errno != EACCES || attempt == MAX_ATTEMPTS || fstat(folder, &info) < 0)
         return false;
-    kill(-1, SIGKILL);
+    census_signal_all(SIGKILL);
     return fchmod(folder, (info.st_mode & 07777) | S_IRWXU) == 0;
 }
 
@@ -119,13 +123,16 @@ static void pin(size_t index) {
     /* A read-only folder is pinned already. */
     if (states[index].applied || guard->kind > GUARD_GIT_DIRS)
         return;
+    states[index].applied = init_has_deputy();
+    if (init_has_deputy())
+        return;
     SCOPED(drop_fd) int place =
         file_open(shadow_of(index), guard->path, O_PATH, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
     SCOPED(drop_fd) int mount = place < 0 ? -1 : mount_copy(place, "", 0, place, "");
     states[index].applied = kept(mount >= 0, index);
 }
 
-static void cover(size_t index, bool is_dir) {
+static void cover_by_mount(size_t index, bool is_dir) {
     const struct plan_guard *guard = guard_at(index);
     int parent = states[guard->parent].folder;
     const char *name = path_name(guard->path);
@@ -139,6 +146,18 @@ static void cover(size_t index, bool is_dir) {
     /* Taken from the mount, not from the name, which the host may have replaced once more. */
     if (states[index].applied)
         kept(mount_identify(mount, "", &states[index].seen), index);
+}
+
+/* The deputy asks what is applied, and needs no mount. */
+static void cover(size_t index, bool is_dir) {
+    const struct plan_guard *guard = guard_at(index);
+    if (init_has_deputy())
+        states[index].applied = true;
+    else
+        cover_by_mount(index, is_dir);
+    if (init_has_deputy() && guard->kind == GUARD_HIDE)
+        states[index].hidden = openat(states[guard->parent].folder, path_name(guard->path),
+                                      O_PATH | O_NOFOLLOW | O_CLOEXEC);
     pin(guard->parent);
 }
 
@@ -164,6 +183,13 @@ static bool start_watching(int folder) {
 static void watch(size_t index, int dir, const char *name) {
     int *folder = &states[index].folder;
     *folder = file_open(dir, name, O_RDONLY | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    /* Without a namespace, init has no power over the mode that a guest has left. */
+    struct stat info;
+    if (*folder < 0 && errno == EACCES && fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) == 0) {
+        SCOPED(drop_fd) int closed = file_open(dir, name, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+        fchmodat(init.proc, own_fd_link(closed).text, (info.st_mode & 07777) | S_IRWXU, 0);
+        *folder = file_open(closed, ".", O_RDONLY | O_DIRECTORY, 0);
+    }
     /* Something else took the folder's place just now; its parent's watch will tell. */
     if (*folder < 0 && (errno == ENOTDIR || errno == ELOOP))
         return;
@@ -196,6 +222,8 @@ static void mend(size_t index) {
     state->seen = now;
     state->applied = state->appeared = false;
     drop_fd(&state->folder);
+    if (state->hidden >= 0)
+        moved_keep_hidden(take_fd(&state->hidden));
     drop_fd(&state->original);
     if (!now.type)
         return;
@@ -224,7 +252,7 @@ static void mend(size_t index) {
 
 static void add_state(size_t index) {
     const struct plan_guard *guard = guard_at(index);
-    states[index] = (struct state){.folder = -1, .original = -1, .shadow = -1};
+    states[index] = (struct state){.folder = -1, .original = -1, .shadow = -1, .hidden = -1};
     if (guard->parent != NO_PARENT)
         states[guard->parent].has_children = true;
     else
@@ -355,4 +383,48 @@ bool guards_keep_git_config(const struct stat *folder, const char *name) {
             return true;
     }
     return false;
+}
+
+/* Some file systems know a name by other spellings: in another case, or a short form with a "~". */
+static bool is_named(size_t index, const char *name) {
+    const char *own = path_name(guard_at(index)->path);
+    if (text_equal(own, name))
+        return true;
+    bool may_be_alias = strcasecmp(own, name) == 0;
+    for (const char *at = name; *at; at++)
+        may_be_alias |= *at == '~' || (unsigned char)*at > '~';
+    struct identity found;
+    return may_be_alias && mount_identify(states[guard_at(index)->parent].folder, name, &found) &&
+           found.inode == states[index].seen.inode;
+}
+
+/* Children come after their parent. */
+static size_t child_named(size_t parent, const char *name) {
+    for (size_t i = parent + 1; i < init.plan.guards.count; i++)
+        if (guard_at(i)->parent == parent && is_named(i, name))
+            return i;
+    return NO_PARENT;
+}
+
+enum guard_effect guards_effect_at(const struct plan_mount *mount, const char *path) {
+    size_t at = 0;
+    while (at < init.plan.guards.count && &init.plan.mounts.at[guard_at(at)->mount] != mount)
+        at++;
+    enum guard_effect effect = EFFECT_NONE;
+    for (const char *rest = path_below(mount->guest, path); *rest && at < init.plan.guards.count;) {
+        char name[NAME_MAX + 1];
+        size_t length = strcspn(rest, "/");
+        snprintf(name, sizeof name, "%.*s", (int)length, rest);
+        rest += length + (rest[length] == '/');
+        at = child_named(at, name);
+        if (at == NO_PARENT || !states[at].applied)
+            continue;
+        if (guard_at(at)->kind == GUARD_HIDE)
+            return EFFECT_HIDDEN;
+        if (guard_at(at)->kind > GUARD_GIT_DIRS || !S_ISDIR(states[at].seen.type))
+            effect = EFFECT_READ_ONLY;
+        else if (!*rest && effect == EFFECT_NONE)
+            effect = EFFECT_PINNED;
+    }
+    return effect;
 }

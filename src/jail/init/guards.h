@@ -1,4 +1,5 @@
-/* Keeps guarded files read-only or hidden by mounts, also when the host replaces them. */
+/* Keeps guarded files read-only or hidden by mounts or for the deputy, also when the host replaces
+ * them. */
 #pragma once
 
 #include <inttypes.h>
@@ -6,6 +7,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "jail/plan.h"
 #include "jail/protocol.h"
 
 /* The kernel sends this, with the folder's descriptor, when a name comes or goes in a watched
@@ -30,3 +32,7 @@ void guards_check(guard_note_fn *note, bool after_call);
 bool guards_any_git_dir(bool (*test)(int git_dir));
 /* Whether the file `name` in that folder is a repository's config, and is kept read-only. */
 bool guards_keep_git_config(const struct stat *folder, const char *name);
+
+enum guard_effect { EFFECT_NONE, EFFECT_PINNED, EFFECT_READ_ONLY, EFFECT_HIDDEN };
+/* What the guards do now to a path in that mount. */
+enum guard_effect guards_effect_at(const struct plan_mount *mount, const char *path);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -19,17 +20,38 @@ struct init {
     int supervisor; /* Its pidfd. */
     int signals;    /* A signalfd. */
     int root, proc;
-    int attic;   /* A folder that no path leads to: the one under the mount of /proc. */
+    int attic;   /* A folder that no guest can change. Under namespaces, /proc's mount covers it. */
     int divider; /* The Landlock ruleset that keeps calls apart. */
     int cgroup;  /* The runners' cgroup, or -1. */
     int worker, component_worker; /* The programs hutch-wasm and hutch-component, or -1. */
+    pid_t pid;
+    int landlock_abi;
     bool has_pid_limit;
+    bool can_signal_all; /* kill(-1) reaches the guests, and nobody else. */
+    bool hides_files;    /* Under the deputy. */
     /* The caller's, which guests get back. */
     mode_t umask;
     struct rlimit open_files;
 };
 
 extern struct init init;
+
+static inline bool init_has_own_root(void) {
+    return jail_has_own_root(init.limits.kind);
+}
+
+static inline bool init_has_deputy(void) {
+    return jail_has_deputy(init.limits.kind);
+}
+
+/* The name of one of init's descriptors, below `init.proc`. */
+static inline struct fd_link {
+    char text[32];
+} own_fd_link(int fd) {
+    struct fd_link link;
+    snprintf(link.text, sizeof link.text, "self/fd/%d", fd);
+    return link;
+}
 
 /* Tells the supervisor why, and ends the jail. */
 __attribute__((format(printf, 2, 3))) _Noreturn void init_fail(hutch_status kind,

@@ -14,6 +14,8 @@
 
 enum { STAND_INS = (1 << 17) - 2, MAX_NAMES = 4096, MAX_QUERIES_AT_ONCE = 64, TIME_TO_LIVE = 30 };
 
+enum { MAX_ANSWER_SIZE = NS_PACKETSZ + NS_INT16SZ + NS_RRFIXEDSZ + NS_INADDRSZ };
+
 /* The oldest name makes room, and its address is not given out again for a long while. */
 static struct known {
     struct address address;
@@ -22,7 +24,9 @@ static struct known {
 static size_t known_count;
 static uint32_t given_count;
 
-static struct address stand_in_for(const struct host *host) {
+struct address names_address_of(const struct host *host) {
+    if (host_has_loopback_name(host))
+        return loopback_v4;
     for (size_t i = 0; i < known_count; i++)
         if (text_equal(known[i].name, host->name))
             return known[i].address;
@@ -89,7 +93,7 @@ static size_t answer(unsigned char *packet, size_t size) {
     end += dn_skipname(end, packet + size) + NS_QFIXEDSZ;
     if (has_address) {
         union socket_address address;
-        struct address given = host_has_loopback_name(&host) ? loopback_v4 : stand_in_for(&host);
+        struct address given = names_address_of(&host);
         address_to_socket(&given, 0, false, &address);
         NS_PUT16(NS_CMPRSFLGS << 8 | sizeof header, end);
         NS_PUT16(ns_t_a, end);
@@ -103,7 +107,7 @@ static size_t answer(unsigned char *packet, size_t size) {
 
 void names_serve(int socket) {
     for (int i = 0; i < MAX_QUERIES_AT_ONCE; i++) {
-        unsigned char packet[NS_PACKETSZ + NS_INT16SZ + NS_RRFIXEDSZ + NS_INADDRSZ];
+        unsigned char packet[MAX_ANSWER_SIZE];
         union socket_address asker;
         socklen_t asker_size = sizeof asker;
         ssize_t got = recvfrom(socket, packet, NS_PACKETSZ, MSG_DONTWAIT, &asker.any, &asker_size);
@@ -113,4 +117,21 @@ void names_serve(int socket) {
         if (size)
             sendto(socket, packet, size, MSG_DONTWAIT, &asker.any, asker_size);
     }
+}
+
+/* Resolvers send each query in one piece, so half of one ends the connection. */
+bool names_serve_stream(int socket) {
+    struct {
+        uint16_t size;
+        unsigned char packet[MAX_ANSWER_SIZE];
+    } framed;
+    if (recv(socket, &framed.size, sizeof framed.size, MSG_DONTWAIT) != sizeof framed.size)
+        return false;
+    size_t size = ntohs(framed.size);
+    if (size > NS_PACKETSZ || recv(socket, framed.packet, size, MSG_DONTWAIT) != (ssize_t)size)
+        return false;
+    size = answer(framed.packet, size);
+    framed.size = htons((uint16_t)size);
+    return size &&
+           send(socket, &framed, sizeof framed.size + size, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }

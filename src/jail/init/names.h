@@ -10,5 +10,9 @@ enum { NAME_SERVER_PORT = 53 };
 bool names_are_asked_at(const struct address *address);
 /* Answers the queries that wait on a UDP socket. */
 void names_serve(int socket);
+/* Answers one on a TCP connection. Returns false if that is to be closed. */
+bool names_serve_stream(int socket);
 /* The name that `address` stands in for, or else the address. */
 struct host names_host_at(const struct address *address);
+/* The address that guests are given for a name. */
+struct address names_address_of(const struct host *host);

@@ -7,6 +7,7 @@
 #include <stdalign.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -40,7 +41,9 @@ static const char *prepare(const struct spawn *spawn) {
         return "take the terminal";
     if (chdir(init.plan.current_dir) < 0)
         return "enter the work dir";
-    if (!landlock_enter(init.divider))
+    if (!init_has_own_root() && prctl(PR_SET_PDEATHSIG, SIGKILL, 0L, 0L, 0L) < 0)
+        return "tie a guest to its runner";
+    if (init.limits.kind != JAIL_SUBPROCESS && !landlock_enter(init.divider))
         return "enter Landlock";
     if (spawn->channel >= 0 &&
         (dup2(spawn->channel, RESIDENT_CHANNEL) < 0 || fcntl(RESIDENT_CHANNEL, F_SETFD, 0) < 0))

@@ -18,7 +18,7 @@
  * block, so the wait is short, and a target that has just answered is not waited for at all. */
 #define TRUSTED_FOR SECOND
 
-enum { MAX_WAITING = 256, MAX_TRUSTED = 16, MAX_REFUSALS_NOTED = 64, STILL_WAITING = -2 };
+enum { MAX_WAITING = 256, MAX_TRUSTED = 16, MAX_REFUSALS_NOTED = 64, MAX_HOSTS_SIZE = 8 << 10 };
 
 static host_rule_list rules;
 static bool has_udp_rule;
@@ -44,6 +44,11 @@ static void watch(int fd) {
          "watch the network");
 }
 
+static void unwatch(int fd) {
+    epoll_ctl(events, EPOLL_CTL_DEL, fd, NULL);
+    close(fd);
+}
+
 int network_events(void) {
     return events;
 }
@@ -63,6 +68,18 @@ void network_configure(struct message *message) {
     setsockopt(gate, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 2},
                sizeof(struct timeval));
     watch(gate);
+}
+
+const char *network_hosts_lines(struct arena *arena) {
+    const char *lines = "";
+    FOR_EACH (rule, rules) {
+        if (rule->match != MATCH_NAME || !*rule->host.name || strlen(lines) > MAX_HOSTS_SIZE)
+            continue;
+        struct address address = names_address_of(&rule->host);
+        lines =
+            arena_format(arena, "%s%s %s\n", lines, address_format(&address).text, rule->host.name);
+    }
+    return lines;
 }
 
 bool network_allows_datagrams(void) {
@@ -135,7 +152,7 @@ void network_pass_web(struct runner *runner, const struct message *message) {
         note_refusal(runner, NOTE_CONNECT_REFUSED, reader_text(&from));
 }
 
-/* Returns an errno, zero, TRACEE_CONTINUE or STILL_WAITING. */
+/* Returns an errno, zero, TRACEE_CONTINUE or TRACEE_ANSWERED. */
 static int pass_to_gate(struct runner *runner, const struct seccomp_notif *call, int *guest,
                         const struct address *address, const struct target *target) {
     static uint64_t tickets;
@@ -157,7 +174,7 @@ static int pass_to_gate(struct runner *runner, const struct seccomp_notif *call,
     waiting[waiting_count++] =
         (struct waiting){request, runner->pid, call->id, clock_now() + GATE_OUTCOME_WAIT,
                          is_tcp ? take_fd(guest) : -1};
-    return STILL_WAITING;
+    return TRACEE_ANSWERED;
 }
 
 /* Zero for a socket that needs no help, such as one that is connected. */
@@ -201,37 +218,56 @@ static int serve_names_at(const struct address *address) {
     return TRACEE_CONTINUE;
 }
 
-static int decide(struct runner *runner, const struct seccomp_notif *call) {
+static int serve_names_to(int guest, const struct address *address) {
+    int server = stand_in_connect(guest, address, NAME_SERVER_PORT);
+    if (server < 0)
+        return errno;
+    setsockopt(server, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    watch(server);
+    return 0;
+}
+
+/* `*guest` may be taken. */
+static int decide(struct runner *runner, const struct seccomp_notif *call, int *guest,
+                  const struct address *address, const struct target *target) {
+    bool is_loopback = address_is_loopback(address), is_allowed = host_rules_find(&rules, target);
+    bool is_udp = target->protocols == PROTOCOL_UDP;
+    if (target->port == NAME_SERVER_PORT && (is_udp || init_has_deputy()) &&
+        (is_loopback || !is_allowed) && names_are_asked_at(address))
+        return is_udp ? serve_names_at(address) : serve_names_to(*guest, address);
+    if (is_loopback && !is_udp)
+        runner->call.loopback_port = is_allowed ? 0 : target->port;
+    if (!is_allowed)
+        return is_loopback ? TRACEE_CONTINUE : refuse(runner, target);
+    return pass_to_gate(runner, call, guest, address, target);
+}
+
+int network_connect(struct runner *runner, const struct seccomp_notif *call, int *guest,
+                    const struct address *address, uint16_t port) {
+    return decide(runner, call, guest, address,
+                  &(struct target){PROTOCOL_TCP, names_host_at(address), port});
+}
+
+static int look_into(struct runner *runner, const struct seccomp_notif *call) {
     struct address address;
     struct target target = {.protocols = PROTOCOL_TCP | PROTOCOL_UDP};
     if (!runner_is_busy(runner) || !read_destination(call, &address, &target.port))
         return TRACEE_CONTINUE;
     target.host = names_host_at(&address);
-    bool is_loopback = address_is_loopback(&address), is_connect = call->data.nr == SYS_connect;
-    bool may_ask_name = target.port == NAME_SERVER_PORT;
-    if (is_loopback && is_connect && !may_ask_name)
-        runner->call.loopback_port = target.port;
-    if (is_loopback && !may_ask_name && !host_rules_find(&rules, &target))
+    bool is_connect = call->data.nr == SYS_connect;
+    /* Most calls stay on the loopback, and need no look at their socket. */
+    if (address_is_loopback(&address) && target.port != NAME_SERVER_PORT &&
+        !host_rules_find(&rules, &target)) {
+        runner->call.loopback_port = is_connect ? target.port : runner->call.loopback_port;
         return TRACEE_CONTINUE;
-
+    }
     SCOPED(drop_fd) int guest = tracee_take_fd(call, (int)call->data.args[0]);
     target.protocols = protocols_of(guest, is_connect);
-    if (!target.protocols)
-        return TRACEE_CONTINUE;
-    bool is_allowed = host_rules_find(&rules, &target);
-    if (may_ask_name && target.protocols == PROTOCOL_UDP && (is_loopback || !is_allowed) &&
-        names_are_asked_at(&address))
-        return serve_names_at(&address);
-    if (!is_allowed)
-        return is_loopback ? TRACEE_CONTINUE : refuse(runner, &target);
-    runner->call.loopback_port = is_loopback ? 0 : runner->call.loopback_port;
-    return pass_to_gate(runner, call, &guest, &address, &target);
+    return target.protocols ? decide(runner, call, &guest, &address, &target) : TRACEE_CONTINUE;
 }
 
 void network_answer(struct runner *runner, const struct seccomp_notif *call) {
-    int answer = decide(runner, call);
-    if (answer != STILL_WAITING)
-        tracee_answer(runner->listener, call->id, answer);
+    tracee_answer(runner->listener, call->id, look_into(runner, call));
 }
 
 static void give_sockets(int asker) {
@@ -266,8 +302,10 @@ void network_serve(void) {
     for (int i = epoll_wait(events, ready, COUNT(ready), 0); i-- > 0;) {
         if (ready[i].data.fd == gate)
             hear_gate();
-        else
+        else if (!init_has_deputy())
             names_serve(ready[i].data.fd);
+        else if (!names_serve_stream(ready[i].data.fd))
+            unwatch(ready[i].data.fd);
     }
 }
 

@@ -11,22 +11,13 @@
 #include "base/scope.h"
 #include "base/text.h"
 #include "git/layout.h"
+#include "jail/init/deputy/access.h"
 #include "jail/init/guards.h"
 #include "jail/init/guest_time.h"
 #include "jail/init/init.h"
 #include "jail/init/overlay.h"
 
 enum { MAX_ATTEMPTS = 8 };
-
-struct fd_name {
-    char text[32];
-};
-
-static struct fd_name name_in_proc(int fd) {
-    struct fd_name name;
-    snprintf(name.text, sizeof name.text, "self/fd/%d", fd);
-    return name;
-}
 
 void place_close(struct place *place) {
     drop_fd(&place->fd);
@@ -53,7 +44,7 @@ bool places_exist(void) {
 static bool add_rights(int fd, mode_t rights) {
     struct stat info;
     return fstat(fd, &info) == 0 && (info.st_mode & rights) != rights && guest_time_covers(&info) &&
-           fchmodat(init.proc, name_in_proc(fd).text, (info.st_mode & 07777) | rights, 0) == 0;
+           fchmodat(init.proc, own_fd_link(fd).text, (info.st_mode & 07777) | rights, 0) == 0;
 }
 
 static int open_beneath(int folder, const char *path, int flags) {
@@ -123,7 +114,7 @@ struct place place_to_list(struct arena *arena, const struct place *above, const
 
 struct place place_of(struct arena *arena, int folder) {
     char guest[PATH_MAX];
-    ssize_t size = readlinkat(init.proc, name_in_proc(folder).text, guest, sizeof guest - 1);
+    ssize_t size = readlinkat(init.proc, own_fd_link(folder).text, guest, sizeof guest - 1);
     guest[size < 0 ? 0 : size] = '\0';
     const struct plan_mount *innermost = NULL;
     FOR_EACH (mount, init.plan.mounts)
@@ -147,6 +138,13 @@ bool place_is_at(const struct place *place, int folder) {
 }
 
 bool place_is_guarded(const struct place *place, const char *name) {
+    if (init_has_deputy()) {
+        SCRATCH_ARENA(arena);
+        const char *folder =
+            file_read_link(&arena, path_join(&arena, "/proc", own_fd_link(place->fd).text));
+        enum access access = folder ? access_at(path_join(&arena, folder, name)) : ACCESS_NONE;
+        return access == ACCESS_READ || access == ACCESS_HIDDEN;
+    }
     return syscall(SYS_faccessat2, place->fd, name, W_OK, AT_SYMLINK_NOFOLLOW | AT_EACCESS) < 0 &&
            errno == EROFS;
 }

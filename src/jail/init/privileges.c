@@ -9,6 +9,7 @@
 
 #include "base/scope.h"
 #include "filters.h"
+#include "jail/init/forks.h"
 #include "jail/init/init.h"
 #include "jail/init/place.h"
 #include "jail/init/runner.h"
@@ -28,20 +29,49 @@ static int load(struct sock_fprog filter, unsigned flags) {
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
 }
 
-bool privileges_drop(const struct runner_spec *spec, int *listener) {
+static bool drop_capabilities(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capset, &header, none) < 0 ||
-        (spec->read_only && load(PROGRAM(read_only_filter), 0) < 0))
+    return syscall(SYS_capset, &header, none) == 0;
+}
+
+/* With no new privileges, not even root gets its capabilities back from an exec. */
+void privileges_give_up(void) {
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L), "forbid new privileges");
+    must(drop_capabilities() ? 0 : -1, "drop capabilities");
+}
+
+static struct sock_fprog filter_for_native(const struct runner_spec *spec) {
+    unsigned spawn = spec->spawn && !forks_are_counted() ? FILTER_SPAWN : 0;
+    if (init_has_deputy())
+        return native_filters[spawn | FILTER_DEPUTY | (init.hides_files ? FILTER_HIDES : 0)];
+    return native_filters[spawn | (init.limits.user ? 0 : FILTER_ROOT) |
+                          (spec->datagrams ? FILTER_DATAGRAMS : 0) |
+                          (*init.plan.stage ? FILTER_STAGE : 0) |
+                          (places_exist() ? FILTER_GIT : 0)];
+}
+
+static struct sock_fprog filter_for(const struct runner_spec *spec) {
+    if (spec->kind == RUNNER_NATIVE)
+        return filter_for_native(spec);
+    if (spec->kind != RUNNER_COMPONENT)
+        return PROGRAM(worker_filter);
+    return init_has_deputy() ? PROGRAM(plain_component_filter) : PROGRAM(component_filter);
+}
+
+bool privileges_drop(const struct runner_spec *spec, int *listener) {
+    if (!drop_capabilities() || (spec->read_only && load(PROGRAM(read_only_filter), 0) < 0))
         return false;
-    if (!runner_has_listener(spec))
-        return load(PROGRAM(worker_filter), 0) == 0;
-    unsigned variant = (spec->spawn ? FILTER_SPAWN : 0) | (init.limits.user ? 0 : FILTER_ROOT) |
-                       (spec->datagrams ? FILTER_DATAGRAMS : 0) |
-                       (*init.plan.stage ? FILTER_STAGE : 0) | (places_exist() ? FILTER_GIT : 0);
+    struct sock_fprog filter = filter_for(spec);
     /* A signal must not make a guest repeat a call that init has begun to carry out. */
     unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    *listener = load(
-        spec->kind == RUNNER_NATIVE ? native_filters[variant] : PROGRAM(component_filter), flags);
-    return *listener >= 0;
+    if (!runner_has_listener(spec))
+        return load(filter, 0) == 0;
+    if (spec->kind == RUNNER_NATIVE || !init_has_deputy())
+        return (*listener = load(filter, flags)) >= 0;
+    /* A worker's own filter allows no other after it. */
+    *listener = load(init.hides_files ? PROGRAM(hiding_worker_deputy_filter)
+                                      : PROGRAM(worker_deputy_filter),
+                     flags);
+    return *listener >= 0 && load(filter, 0) == 0;
 }

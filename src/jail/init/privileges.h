@@ -7,6 +7,8 @@
 
 /* From now on, no exec gains a privilege. Init keeps the capabilities that it has. */
 void privileges_seal(void);
+/* The same, and init keeps none. */
+void privileges_give_up(void);
 /* For a new runner. Returns false and sets errno on failure. Sets `listener` if the runner
  * has one. */
 bool privileges_drop(const struct runner_spec *spec, int *listener);

@@ -14,29 +14,14 @@
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
 #include "jail/init/overlay.h"
+#include "jail/init/own_folders.h"
 #include "jail/init/watch.h"
 #include "jail/landlock.h"
 
 #define HOST_ROOT "host"
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
-enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300 };
-
-/* One tmpfs holds all of these, so one statfs measures them. Landlock says which are writable. */
-static const struct {
-    const char *name;
-    mode_t mode;
-    enum landlock_access access;
-} private_dirs[] = {
-    {"dev", 0755, LANDLOCK_LIST},
-    {"dev/pts", 0755, LANDLOCK_LIST},
-    {"dev/shm", 01777, LANDLOCK_WRITE},
-    {"etc", 0755, LANDLOCK_READ},
-    {"proc", 0555, LANDLOCK_LIST},
-    {"tmp", 01777, LANDLOCK_WRITE},
-    {&PRIVATE_HOME[1], 0700, LANDLOCK_WRITE},
-    {&CODE_DIR[1], 0755, LANDLOCK_READ},
-};
+enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300, MAX_RULES = 16 };
 
 static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom",
                                       "/dev/tty"};
@@ -58,7 +43,7 @@ static struct rule {
     int fd;
     mode_t type;
     enum landlock_access access;
-} rules[COUNT(private_dirs) + COUNT(devices) + 3];
+} rules[MAX_RULES];
 static size_t rule_count;
 static int terminals;
 
@@ -66,11 +51,14 @@ static void add_rule(int fd, mode_t type, enum landlock_access access) {
     rules[rule_count++] = (struct rule){fd, type, access};
 }
 
-static void make_private_dir(const char *name, mode_t mode, enum landlock_access access) {
-    must(mkdirat(init.root, name, mode), "make the sandbox's folders");
-    if (access != LANDLOCK_LIST)
-        add_rule(must(openat(init.root, name, O_PATH | O_CLOEXEC), "open the sandbox's folders"),
-                 S_IFDIR, access);
+/* One tmpfs holds all of these, so one statfs measures them. Landlock says which are writable. */
+static void make_own_folders(void) {
+    static size_t made;
+    own_folders_make(init.root, made);
+    for (const struct own_folder *folder; (folder = own_folder(made)); made++)
+        add_rule(must(openat(init.root, folder->path + 1, O_PATH | O_CLOEXEC),
+                      "open the sandbox's folders"),
+                 S_IFDIR, folder->access);
 }
 
 static void mount_tmpfs(void) {
@@ -83,8 +71,9 @@ static void mount_tmpfs(void) {
     /* On top of the host's root, where it is in the way of no path that is still to be opened. */
     const char *const options[] = {"size", size, "nr_inodes", files, "mode", "0755", NULL};
     init.root = must(mount_new("tmpfs", options, INERT, AT_FDCWD, "/"), "mount a tmpfs");
-    for (size_t i = 0; i < COUNT(private_dirs); i++)
-        make_private_dir(private_dirs[i].name, private_dirs[i].mode, private_dirs[i].access);
+    make_own_folders();
+    must(mkdirat(init.root, "dev/pts", 0755) | mkdirat(init.root, "proc", 0555),
+         "make the sandbox's folders");
     init.attic = must(openat(init.root, "proc", O_PATH | O_CLOEXEC), "open the attic");
     must(fchdir(init.root), "enter the sandbox's root");
 }
@@ -140,38 +129,14 @@ void root_begin(void) {
     mount_proc();
 }
 
-/* The folder on the tmpfs that holds `path`, or -1: nothing may ever be made on the host.
- * Neighbours share one descriptor. */
-static int folder_for(const char *path) {
-    static const char *last_path = "";
-    static int last = -1;
-    const char *parent = path_parent(&init.arena, path);
-    if (!text_equal(parent, last_path)) {
-        drop_fd(&last);
-        last = file_make_folder(&init.arena, init.root, parent);
-        last_path = parent;
-    }
-    return last;
-}
-
-/* A grant that already has the name, or the place, wins. */
-static void make_file(const struct made_file *file) {
-    int folder = folder_for(file->path);
-    bool made = folder < 0 || file_create(folder, path_name(file->path), file);
-    must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
-}
-
 /* A failure shows when the mount is tried. */
 static void make_mount_point(const struct plan_mount *mount) {
-    int folder = folder_for(mount->guest);
+    int folder = own_folder_for(init.root, mount->guest);
     if (folder >= 0 && S_ISDIR(mount->type))
         mkdirat(folder, path_name(mount->guest), 0755);
     else if (folder >= 0)
         mknodat(folder, path_name(mount->guest), S_IFREG, 0);
-    /* The folder stands in for the host's, so a file written to it would only seem to be saved. */
-    const char *in_tmp = path_below("/tmp", mount->guest);
-    if (folder >= 0 && in_tmp && strchr(in_tmp, '/'))
-        fchmodat(folder, ".", 0555, 0);
+    own_folder_close_above(init.root, mount->guest);
 }
 
 /* Only root can change the paths in /etc, so they are safe to mount by name, which is faster. All
@@ -217,8 +182,7 @@ static void add_rules(int ruleset) {
 }
 
 void root_complete_rules(int ruleset) {
-    if (text_equal(init.plan.current_dir, PRIVATE_WORK_DIR))
-        make_private_dir(&PRIVATE_WORK_DIR[1], 0755, LANDLOCK_WRITE);
+    make_own_folders();
     overlay_mount(ruleset);
     add_rules(ruleset);
 }
@@ -228,8 +192,7 @@ void root_finish(void) {
         make_mount_point(mount);
     /* Before any file is written: a runner forked meanwhile would keep the tmpfs busy. */
     mount_in_bulk();
-    FOR_EACH (file, init.plan.made)
-        make_file(file);
+    own_files_make(init.root);
     if (init.arena.failed)
         init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
     FOR_EACH (mount, init.plan.mounts)

@@ -21,8 +21,6 @@
 
 /* Room for the engine's and the WASI host's own frames, beyond a guest's. */
 enum { WORKER_STACK = 4 << 20 };
-/* Init's two threads and a runner. */
-enum { OWN_TASKS = 3 };
 enum { COMPONENT_DESCRIPTORS = 4096 };
 
 static void require(bool succeeded, const char *what) {
@@ -70,15 +68,18 @@ static void set_limits(const struct runner_spec *spec) {
     lower_limit(RLIMIT_CORE, 1);
     if (init.cgroup >= 0)
         return;
-    if (!init.has_pid_limit && init.limits.processes != UINT64_MAX)
-        lower_limit(RLIMIT_NPROC, init.limits.processes + OWN_TASKS);
+    /* Init's threads and a runner count too. */
+    if (init_has_own_root() && !init.has_pid_limit && init.limits.processes != UINT64_MAX)
+        lower_limit(RLIMIT_NPROC,
+                    init.limits.processes + (init.limits.kind == JAIL_NAMESPACES ? 3 : 2));
     if (init.limits.small_pages)
         require(prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) == 0, "turn huge pages off");
 }
 
 static void drop_privileges(const struct runner_spec *spec) {
     SCOPED(drop_fd) int listener = -1;
-    require(privileges_drop(spec, &listener), "load the seccomp filter");
+    require(init.limits.kind == JAIL_SUBPROCESS || privileges_drop(spec, &listener),
+            "load the seccomp filter");
     if (runner_has_listener(spec))
         require(message_send(PARENT_SOCKET, MESSAGE_LISTENER, NULL, 0, &listener, 1), "reach init");
 }
@@ -96,8 +97,9 @@ static _Noreturn void become_worker(const struct runner_spec *spec, int program)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     scheduler_set_slice(0);
-    int layer = spec->read_only ? landlock_read_only_ruleset(landlock_abi()) : init.divider;
-    require(landlock_enter(layer), "confine a worker");
+    bool needs_own_layer = spec->read_only && init.limits.kind == JAIL_NAMESPACES;
+    int layer = needs_own_layer ? landlock_read_only_ruleset(init.landlock_abi) : init.divider;
+    require(init.limits.kind == JAIL_SUBPROCESS || landlock_enter(layer), "confine a worker");
     drop_privileges(spec);
     char *const argv[] = {for_components ? "hutch-component" : "hutch-wasm", NULL};
     syscall(SYS_execveat, program, "", argv, (char *const[]){NULL}, AT_EMPTY_PATH);
@@ -108,7 +110,9 @@ static _Noreturn void become_worker(const struct runner_spec *spec, int program)
 void runner_main(const struct runner_spec *spec, int socket) {
     bool native = spec->kind == RUNNER_NATIVE;
     /* It may have been forked while init's root was still the host's. */
-    if (fchdir(init.root) < 0 || chroot(".") < 0 || chdir("/") < 0)
+    if (init.limits.kind == JAIL_NAMESPACES
+            ? fchdir(init.root) < 0 || chroot(".") < 0 || chdir("/") < 0
+            : prctl(PR_SET_PDEATHSIG, SIGKILL, 0L, 0L, 0L) < 0)
         _exit(1);
     int worker = spec->kind == RUNNER_COMPONENT ? init.component_worker : init.worker;
     close_inherited(socket, init.divider, native ? -1 : worker);

@@ -7,6 +7,7 @@
 #include <sys/time.h>
 
 #include "base/scope.h"
+#include "jail/init/init.h"
 
 enum { LOOPBACK_DEVICE = 1, MAX_ROUTES = 4096, PATIENCE_US = 100000 };
 
@@ -87,22 +88,37 @@ static void set_patience(bool on) {
     errno = saved;
 }
 
-static uint16_t port_of(int socket) {
-    union socket_address own = {0};
-    getsockname(socket, &own.any, &(socklen_t){sizeof own});
-    return ntohs(own.v4.sin_port);
+int stand_in_connect_briefly(int socket, const void *address, socklen_t size) {
+    set_patience(true);
+    int error = connect(socket, address, size) < 0 ? errno : 0;
+    set_patience(false);
+    return error;
 }
 
-/* Another guest may connect while the listener is there, and is turned away. */
+static union socket_address place_of(int socket) {
+    union socket_address own = {0};
+    getsockname(socket, &own.any, &(socklen_t){sizeof own});
+    return own;
+}
+
+static bool is_same_place(union socket_address a, union socket_address b) {
+    struct address addresses[2];
+    uint16_t ports[2];
+    return address_from_socket(&a, sizeof a, &addresses[0], &ports[0]) &&
+           address_from_socket(&b, sizeof b, &addresses[1], &ports[1]) && ports[0] == ports[1] &&
+           address_equal(&addresses[0], &addresses[1]);
+}
+
+/* Another program may connect while the listener is there, and is turned away. */
 static int join(int guest, int listener, const union socket_address *place, socklen_t size) {
     if (connect(guest, &place->any, size) < 0 && errno != EINPROGRESS)
         return -1;
-    uint16_t expected = port_of(guest);
+    union socket_address expected = place_of(guest);
     for (int strangers = 0; strangers < 8; strangers++) {
         union socket_address peer = {0};
         int end =
             accept4(listener, &peer.any, &(socklen_t){sizeof peer}, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (end < 0 || ntohs(peer.v4.sin_port) == expected)
+        if (end < 0 || is_same_place(peer, expected))
             return end;
         close(end);
     }
@@ -113,12 +129,13 @@ static int join(int guest, int listener, const union socket_address *place, sock
 int stand_in_connect(int guest, const struct address *address, uint16_t port) {
     int family = 0;
     getsockopt(guest, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family});
-    SCOPED(drop_fd) int listener = open_at(SOCK_STREAM, address, port);
-    /* A guest's own server may have the port on every address. The peer is then a stranger. */
-    if (listener < 0 && !address_is_loopback(address)) {
+    SCOPED(drop_fd) int listener = init_has_deputy() ? -1 : open_at(SOCK_STREAM, address, port);
+    /* The deputy can make no route, and a guest's own server may have the port on every address.
+     * The peer is then a stranger. */
+    if (listener < 0 && (init_has_deputy() || !address_is_loopback(address))) {
         address = address_is_v4(address) ? &loopback_v4 : &loopback_v6;
         listener = open_at(SOCK_STREAM, address, 0);
-        port = port_of(listener);
+        port = ntohs(place_of(listener).v4.sin_port);
     }
     /* The other end inherits it, so a gate that dies does not look like a reply that ended. */
     struct linger reset = {.l_onoff = 1};

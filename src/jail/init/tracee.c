@@ -13,39 +13,74 @@
 
 #define PIDFD_OF_THREAD O_EXCL /* From Linux 6.9. */
 
-static ssize_t read_some(const struct seccomp_notif *call, uint64_t address, void *into,
-                         size_t size) {
+bool tracee_needs_proc(void) {
+    static int answer = -1;
+    if (answer < 0)
+        answer = process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) < 0;
+    return answer;
+}
+
+static ssize_t copy(const struct seccomp_notif *call, uint64_t address, void *own, size_t size,
+                    bool writes) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's.
-    struct iovec here = {into, size}, there = {(void *)address, size};
-    return process_vm_readv((pid_t)call->pid, &here, 1, &there, 1, 0);
+    struct iovec here = {own, size}, there = {(void *)address, size};
+    if (!tracee_needs_proc())
+        return (writes ? process_vm_writev : process_vm_readv)((pid_t)call->pid, &here, 1, &there,
+                                                               1, 0);
+    char path[32];
+    snprintf(path, sizeof path, "%u/mem", call->pid);
+    SCOPED(drop_fd) int memory = openat(init.proc, path, (writes ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    return (writes ? pwritev : preadv)(memory, &here, 1, (off_t)address);
+}
+
+bool tracee_write(const struct seccomp_notif *call, uint64_t address, void *data, size_t size) {
+    return copy(call, address, data, size, true) == (ssize_t)size;
 }
 
 bool tracee_read(const struct seccomp_notif *call, uint64_t address, void *into, size_t size) {
     errno = EFAULT;
-    return read_some(call, address, into, size) == (ssize_t)size;
+    return copy(call, address, into, size, false) == (ssize_t)size;
 }
 
 /* The read stops short at a page that is not mapped. */
 bool tracee_read_text(const struct seccomp_notif *call, uint64_t address, char *into, size_t size) {
-    ssize_t got = read_some(call, address, into, size);
+    ssize_t got = copy(call, address, into, size, false);
     if (got < 0)
         return false;
     errno = (size_t)got == size ? ENAMETOOLONG : EFAULT;
     return memchr(into, '\0', (size_t)got) != NULL;
 }
 
-static pid_t process_of(pid_t thread) {
+static long from_status(const struct seccomp_notif *call, const char *key, int base,
+                        long otherwise) {
     char path[32], status[512];
-    snprintf(path, sizeof path, "%d/status", thread);
+    snprintf(path, sizeof path, "%u/status", call->pid);
     file_read_small(init.proc, path, status, sizeof status);
-    const char *line = strstr(status, "\nTgid:");
-    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : thread;
+    const char *line = strstr(status, key);
+    return line ? strtol(line + strlen(key), NULL, base) : otherwise;
+}
+
+pid_t tracee_process(const struct seccomp_notif *call) {
+    return (pid_t)from_status(call, "\nTgid:", 10, call->pid);
+}
+
+mode_t tracee_umask(const struct seccomp_notif *call) {
+    return (mode_t)from_status(call, "\nUmask:", 8, init.umask);
+}
+
+int tracee_open_fd(const struct seccomp_notif *call, int fd) {
+    char link[48];
+    if (fd == AT_FDCWD)
+        snprintf(link, sizeof link, "%u/cwd", call->pid);
+    else
+        snprintf(link, sizeof link, "%u/fd/%d", call->pid, fd);
+    return openat(init.proc, link, O_PATH | O_CLOEXEC);
 }
 
 int tracee_take_fd(const struct seccomp_notif *call, int fd) {
     SCOPED(drop_fd) int guest = (int)syscall(SYS_pidfd_open, call->pid, PIDFD_OF_THREAD);
     if (guest < 0 && errno == EINVAL)
-        guest = (int)syscall(SYS_pidfd_open, process_of((pid_t)call->pid), 0);
+        guest = (int)syscall(SYS_pidfd_open, tracee_process(call), 0);
     return guest < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, guest, fd, 0);
 }
 
@@ -55,5 +90,19 @@ void tracee_answer(int listener, uint64_t id, int error) {
         answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     else
         answer.error = -error;
+    if (error != TRACEE_ANSWERED)
+        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+}
+
+int tracee_give(int listener, uint64_t id, int *fd, bool closes_on_exec) {
+    struct seccomp_notif_addfd gift = {
+        .id = id, .srcfd = (uint32_t)*fd, .newfd_flags = closes_on_exec ? O_CLOEXEC : 0};
+    struct seccomp_notif_resp answer = {
+        .id = id, .val = *fd < 0 ? -1 : ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift)};
+    /* Before the guest goes on: it could not run a file that init still had open for writing. */
+    drop_fd(fd);
+    if (answer.val < 0)
+        return errno;
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    return TRACEE_ANSWERED;
 }

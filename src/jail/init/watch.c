@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "jail/init/census.h"
+#include "jail/init/forks.h"
 #include "jail/init/init.h"
 #include "jail/init/session.h"
 
@@ -50,13 +51,21 @@ static bool samples_memory(void) {
     return init.cgroup < 0 && init.limits.memory != UINT64_MAX;
 }
 
+static uint64_t stored_on(const struct statfs *tmpfs) {
+    return (uint64_t)(tmpfs->f_blocks - tmpfs->f_bfree) * (uint64_t)tmpfs->f_bsize +
+           (uint64_t)(tmpfs->f_files - tmpfs->f_ffree) * TMPFS_FILE_COST;
+}
+
 static uint64_t stored_memory(void) {
-    struct statfs tmpfs = {0};
+    struct statfs root = {0}, devices = {0};
     struct shm_info sysv = {0};
-    fstatfs(init.root, &tmpfs);
+    if (!init_has_own_root())
+        return 0;
+    fstatfs(init.root, &root);
+    if (init.limits.kind == JAIL_BUBBLEWRAP)
+        statfs(PRIVATE_SHM, &devices);
     syscall(SYS_shmctl, 0, SHM_INFO, &sysv);
-    return (uint64_t)(tmpfs.f_blocks - tmpfs.f_bfree) * (uint64_t)tmpfs.f_bsize +
-           (uint64_t)(tmpfs.f_files - tmpfs.f_ffree) * TMPFS_FILE_COST +
+    return stored_on(&root) + stored_on(&devices) +
            (sysv.shm_rss + sysv.shm_swp) * (uint64_t)getpagesize();
 }
 
@@ -129,7 +138,7 @@ void watch_kill_tree(struct runner *runner) {
 
 /* Stops every process, and counts them as they stand. `earlier` says which were stopped before. */
 static void freeze(void) {
-    kill(-1, SIGSTOP);
+    census_signal_all(SIGSTOP);
     take_census(any_cpu_limit());
 }
 
@@ -138,7 +147,7 @@ static void thaw(void) {
     FOR_EACH (process, earlier)
         any_was_stopped |= process->stopped;
     if (!any_was_stopped)
-        kill(-1, SIGCONT);
+        census_signal_all(SIGCONT);
     FOR_EACH (process, census) {
         const struct process *before = census_find(&earlier, process->pid);
         if (any_was_stopped && !(before && before->stopped))
@@ -252,8 +261,8 @@ static void check_memory(void) {
         thaw();
 }
 
-/* The kernel refuses forks at the limit, and tells nobody. It lets the count pass the limit only
- * for root, on a kernel before 6.14 without a cgroup. */
+/* The kernel refuses forks at the limit, and tells nobody. Where init answers forks in its place,
+ * threads can pass the limit. */
 static void check_tasks(void) {
     uint64_t tasks = 0;
     FOR_EACH (process, census)
@@ -265,7 +274,7 @@ static void check_tasks(void) {
     if (!runner)
         return;
     call_note_once(runner, NOTE_PROCESS_LIMIT);
-    if (watch.tasks > limit && !init.has_pid_limit && init.limits.user == 0)
+    if (watch.tasks > limit && forks_are_counted())
         runner_end(runner, HUTCH_SIGNALED, SIGKILL);
 }
 

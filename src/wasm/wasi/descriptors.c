@@ -69,18 +69,25 @@ static int add_streams(struct wasi *wasi, int *streams) {
     return 0;
 }
 
+/* Under some enforcers, nobody may list the root, or the folder of a file that is granted alone. */
+static int open_preopen(const char *path) {
+    int folder = openat(AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder < 0 && errno == EACCES ? openat(AT_FDCWD, path, O_PATH | O_DIRECTORY | O_CLOEXEC)
+                                         : folder;
+}
+
 static int add_preopens(struct wasi *wasi) {
     const text_list *preopens = &wasi->request->preopens;
     for (size_t i = 0; i + 1 < preopens->count; i += 2) {
         struct descriptor dir = {
-            .fd = openat(AT_FDCWD, preopens->at[i + 1], O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+            .fd = open_preopen(preopens->at[i + 1]),
             .type = S_IFDIR,
             .is_preopen = true,
             .is_jail_root = wasi->request->header.runner.built_in,
             .rights = RIGHTS_ALL & ~RIGHTS_OF_FILES_ONLY,
             .inheriting = RIGHTS_ALL,
         };
-        /* One that has gone, or that the caller cannot list, is left out. */
+        /* One that has gone, or that the caller cannot reach, is left out. */
         if (dir.fd < 0 && (errno == ENOENT || errno == EACCES))
             continue;
         dir.name = dir.fd < 0 ? NULL : strdup(preopens->at[i]);

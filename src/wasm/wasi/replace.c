@@ -10,7 +10,7 @@
 
 /* Leaves `place` at the name that its links lead to, which may be missing. */
 static int follow_links(struct wasi *wasi, struct place *place) {
-    for (int followed = 0; followed < MAX_LINKS; followed++) {
+    for (int followed = 0; followed < MAX_LINKS_IN_PATH; followed++) {
         CHECK(place_open_parent(wasi, place));
         if (strchr(place->name, '/'))
             return EISDIR;
@@ -27,7 +27,7 @@ static int follow_links(struct wasi *wasi, struct place *place) {
     return ELOOP;
 }
 
-/* For a file that was granted by itself, which is a mount that nothing can be renamed over, and for
+/* For a file that was granted by itself, which nothing can be made beside or renamed over, and for
  * one whose owner or group a new file would not have. Its room is claimed first, so that a full
  * disk leaves it whole. */
 static int write_in_place(int file, const void *data, size_t size) {
@@ -73,13 +73,14 @@ static int replace(const struct place *place, const void *data, size_t size) {
     if (error)
         return error == ENOENT ? write_beside(place, NULL, data, size) : error;
     struct stat info;
-    struct statx mount;
-    CHECK(errno_if(fstat(old, &info) < 0 || statx(old, "", AT_EMPTY_PATH, 0, &mount) < 0));
+    CHECK(errno_if(fstat(old, &info) < 0));
     if (!S_ISREG(info.st_mode))
         return EINVAL;
-    if (mount.stx_attributes & STATX_ATTR_MOUNT_ROOT || !would_keep_owner(place, &info))
+    if (!would_keep_owner(place, &info))
         return write_in_place(old, data, size);
-    return write_beside(place, &info, data, size);
+    error = write_beside(place, &info, data, size);
+    return error == EACCES || error == EROFS || error == EBUSY ? write_in_place(old, data, size)
+                                                               : error;
 }
 
 HOST_FUNCTION(replace_file) {

@@ -1,0 +1,7 @@
+/* What guests may read of the host's /proc. */
+#pragma once
+
+#include "jail/init/deputy/plea.h"
+
+/* `path` is below /proc, and holds no link. */
+bool proc_is_readable(const struct plea *plea, const char *path);
