@@ -2,6 +2,7 @@
 #   HUTCH_HOST      libhutch, the Wasm workers and the test programs, with the system's compiler
 #   HUTCH_PROGRAMS  hutch and hutch-init; with zig and musl, which start in half glibc's time
 #   both, with HUTCH_SANITIZE, for the tests
+# A cross-build is the same with a toolchain file from deps/cross, after a native build.
 cmake_minimum_required(VERSION 3.25)
 project(hutch C)
 
@@ -22,7 +23,7 @@ set(deps "${PROJECT_SOURCE_DIR}/build/deps")
 set(filters "${HUTCH_OUTPUT}/generated/filters.h")
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-O2 -g -ffunction-sections -fdata-sections -fstack-protector-strong
+add_compile_options(-O2 -g -ffunction-sections -fdata-sections -fstack-protector-strong -fsigned-char
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now)
 include(deps/libraries.cmake)
@@ -72,10 +73,17 @@ set_source_files_properties(src/cache/cache.c PROPERTIES COMPILE_DEFINITIONS
                             HUTCH_ENGINE_ID="${engine_id}")
 
 if(HUTCH_HOST)
-  add_executable(make_filters src/jail/make_filters.c)
-  target_link_libraries(make_filters seccomp)
+  if(CMAKE_CROSSCOMPILING)
+    set(make_filters "${PROJECT_SOURCE_DIR}/build/tools/make_filters")
+  else()
+    set(make_filters make_filters)
+    add_executable(make_filters src/jail/make_filters.c)
+    target_link_libraries(make_filters seccomp)
+    include(tests/programs.cmake)
+  endif()
   file(MAKE_DIRECTORY "${HUTCH_OUTPUT}/generated")
-  add_custom_command(OUTPUT "${filters}" COMMAND make_filters > "${filters}" DEPENDS make_filters)
+  add_custom_command(OUTPUT "${filters}" COMMAND ${make_filters} ${CMAKE_SYSTEM_PROCESSOR} > "${filters}"
+                     DEPENDS ${make_filters})
   add_custom_target(filters ALL DEPENDS "${filters}")
 
   add_library(libhutch SHARED src/sandbox/own_programs.c)
@@ -84,7 +92,6 @@ if(HUTCH_HOST)
   target_link_libraries(libhutch PRIVATE core)
   target_link_options(libhutch PRIVATE -Wl,--exclude-libs,ALL)
 
-  include(tests/programs.cmake)
   include(src/http/program.cmake OPTIONAL)
   include(src/gate/program.cmake)
 

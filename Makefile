@@ -2,6 +2,7 @@
 # make demo     show Hutch at work
 # make test     all tests, on the real build and under ASan and UBSan; ONLY=word picks some
 # make lint     formatters, linters and type checks; `make format` applies the formatters
+# make cross-aarch64, make cross-macos   build for those, into build/aarch64 and build/macos
 # make bench    measure against the peers
 SHELL := bash -o pipefail
 WASM ?= 1
@@ -9,6 +10,7 @@ TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
 .PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test stage-proof lint format bench clean
+.PHONY: cross-aarch64 aarch64-test cross-macos cross-check
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -57,6 +59,18 @@ cgroup-test: native
 stage-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)
 	HUTCH_TEST_SEEDS=30 HUTCH_TEST_KILLS=200 $(PYTEST) tests/test_stage_recovery.py
+
+AARCH64 := -S . -DHUTCH_OUTPUT=$(CURDIR)/build/aarch64 --toolchain $(CURDIR)/deps/cross/aarch64
+
+cross-aarch64: all
+	@deps/setup aarch64 $(if $(filter 0,$(WASM)),,aarch64-engine)
+	$(call build,build/aarch64/host,$(AARCH64)-gnu.cmake -DHUTCH_HOST=ON,all $(if $(filter 0,$(WASM)),,workers))
+	$(call build,build/aarch64/static,$(AARCH64)-musl.cmake -DHUTCH_PROGRAMS=ON)
+	@tar -C build -c --exclude '*.cwasm' share | tar -C build/aarch64 -x
+
+aarch64-test: cross-aarch64
+	@deps/setup aarch64-test
+	tests/aarch64/run
 
 lint: sanitized
 	@deps/setup lint-rust

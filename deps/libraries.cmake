@@ -36,5 +36,6 @@ target_compile_definitions(uriparser PUBLIC URI_STATIC_BUILD URI_NO_UNICODE)
 set(xdiff_files xdiffi xemit xhistogram xpatience xprepare xutils)
 list(TRANSFORM xdiff_files REPLACE ".+" "${deps}/libgit2/deps/xdiff/\\0.c")
 add_library(xdiff STATIC ${xdiff_files})
-target_include_directories(xdiff SYSTEM PUBLIC "${deps}/libgit2/deps/xdiff" deps/xdiff)
+target_include_directories(xdiff SYSTEM PUBLIC "${deps}/libgit2/deps/xdiff")
+target_include_directories(xdiff PUBLIC deps/xdiff) # Ahead of glibc's own regexp.h.
 target_compile_options(xdiff PRIVATE -w)

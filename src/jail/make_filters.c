@@ -1,4 +1,5 @@
-/* Runs at build time: prints the jail's seccomp filters as C, so that no start pays for them. */
+/* Runs at build time: prints the jail's seccomp filters as C, so that no start pays for them.
+ * The one argument names the processor that they are for. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -19,9 +20,9 @@
 #include <unistd.h>
 
 #include "base/scope.h"
+#include "base/text.h"
 #include "jail/deputy_calls.h"
 #include "jail/protocol.h"
-#include "jail/rename_call.h"
 
 /* Calls after removexattrat have not been reviewed, and fail as they would on an older kernel. */
 enum {
@@ -30,6 +31,18 @@ enum {
     NR_SETXATTRAT = 463,
     NR_REMOVEXATTRAT = 466
 };
+
+/* What differs between the processors. libseccomp translates the calls' numbers, and leaves out the
+ * calls that the target lacks. */
+static const struct target {
+    const char *name;
+    uint32_t architecture;
+    unsigned directory_flag; /* O_DIRECTORY */
+    const char *libc_rename; /* See rename_call.h. */
+} targets[] = {
+    {"x86_64", SCMP_ARCH_X86_64, 0200000, "rename"},
+    {"aarch64", SCMP_ARCH_AARCH64, 040000, "renameat"},
+}, *target;
 
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
 #define ABSENT SCMP_ACT_ERRNO(ENOSYS)
@@ -223,6 +236,13 @@ static void require(int result) {
     }
 }
 
+static scmp_filter_ctx new_filter(uint32_t usual_action) {
+    scmp_filter_ctx filter = seccomp_init(usual_action);
+    require(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE));
+    require(seccomp_arch_add(filter, target->architecture));
+    return filter;
+}
+
 static void add_all(scmp_filter_ctx filter, uint32_t action, const char *const *names,
                     size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -254,7 +274,6 @@ static void refuse_setuid_files(scmp_filter_ctx filter) {
     RULE(filter, REFUSE, SCMP_SYS(chmod), HAS_BITS(1, S_ISUID));
     RULE(filter, REFUSE, SCMP_SYS(fchmod), HAS_BITS(1, S_ISUID));
     RULE(filter, REFUSE, SCMP_SYS(fchmodat), HAS_BITS(2, S_ISUID));
-    RULE(filter, REFUSE, NR_FCHMODAT2, HAS_BITS(2, S_ISUID));
 }
 
 /* No other user exists inside, yet tar and cp fail for root if they cannot give files away. */
@@ -293,7 +312,7 @@ static void trap_addresses(scmp_filter_ctx filter) {
 /* Listing a folder is left to Landlock, unless some are hidden. */
 static void trap_open(scmp_filter_ctx filter, int call, unsigned flags, bool hides) {
     RULE(filter, SCMP_ACT_NOTIFY, call,
-         SCMP_CMP(flags, SCMP_CMP_MASKED_EQ, O_PATH | (hides ? 0 : O_DIRECTORY), 0));
+         SCMP_CMP(flags, SCMP_CMP_MASKED_EQ, O_PATH | (hides ? 0 : target->directory_flag), 0));
     if (!hides)
         RULE(filter, SCMP_ACT_NOTIFY, call, HAS_BITS(flags, O_TMPFILE & ~O_DIRECTORY));
 }
@@ -303,13 +322,10 @@ static void refuse_other_attributes(scmp_filter_ctx filter) {
     static const char *const extended[] = {"setxattr",    "lsetxattr",    "fsetxattr",
                                            "removexattr", "lremovexattr", "fremovexattr"};
     static const char *const superseded[] = {"utime", "utimes", "futimesat"};
-    static const int newer[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_REMOVEXATTRAT};
     /* The groups of ioctls that belong to file systems. */
     static const unsigned groups[] = {'f', 'r', 'v', 'X', 0x15, 0x93, 0x94, 0x97, 0xbc, 0xcf, 0xf5};
     add_all(filter, SCMP_ACT_ERRNO(EOPNOTSUPP), extended, COUNT(extended));
     add_all(filter, ABSENT, superseded, COUNT(superseded));
-    for (size_t i = 0; i < COUNT(newer); i++)
-        require(seccomp_rule_add(filter, ABSENT, newer[i], 0));
     for (size_t i = 0; i < COUNT(groups); i++)
         RULE(filter, SCMP_ACT_ERRNO(ENOTTY), SCMP_SYS(ioctl),
              SCMP_A1(SCMP_CMP_MASKED_EQ, 0xff00, groups[i] << 8));
@@ -354,7 +370,7 @@ static void add_deputy(scmp_filter_ctx filter, bool hides, bool for_native) {
 
 /* It goes on top of a worker's own. */
 static scmp_filter_ctx worker_deputy_filter(bool hides) {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
     add_deputy(filter, hides, false);
     return filter;
 }
@@ -371,13 +387,13 @@ static void add_for_namespaces(scmp_filter_ctx filter, unsigned variant) {
         require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), 0));
     }
     if (variant & (FILTER_GIT | FILTER_STAGE))
-        require(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, LIBC_RENAME, 0));
+        add_all(filter, SCMP_ACT_NOTIFY, &target->libc_rename, 1);
     if (variant & FILTER_STAGE)
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"renameat", "renameat2"}, 2);
 }
 
 static scmp_filter_ctx native_filter(unsigned variant) {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
     add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
     add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
     refuse_namespaces(filter);
@@ -406,7 +422,7 @@ static scmp_filter_ctx native_filter(unsigned variant) {
 }
 
 static scmp_filter_ctx worker_filter(void) {
-    scmp_filter_ctx filter = seccomp_init(ABSENT);
+    scmp_filter_ctx filter = new_filter(ABSENT);
     add_all(filter, SCMP_ACT_ALLOW, worker_calls, COUNT(worker_calls));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), HAS_BITS(0, CLONE_THREAD));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fchmod), SCMP_A1(SCMP_CMP_MASKED_EQ, S_ISUID, 0));
@@ -422,7 +438,7 @@ static scmp_filter_ctx worker_filter(void) {
 
 static scmp_filter_ctx gate_filter(void) {
     static const int families[] = {AF_UNIX, AF_INET, AF_INET6};
-    scmp_filter_ctx filter = seccomp_init(ABSENT);
+    scmp_filter_ctx filter = new_filter(ABSENT);
     add_all(filter, SCMP_ACT_ALLOW, gate_calls, COUNT(gate_calls));
     for (size_t i = 0; i < COUNT(families); i++)
         RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), INT_IS(0, families[i]));
@@ -453,7 +469,7 @@ static scmp_filter_ctx component_filter(bool has_deputy) {
 
 /* Landlock, which stops a read-only worker's other writes, has no say over these. */
 static scmp_filter_ctx read_only_filter(void) {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
     add_all(filter, SCMP_ACT_ERRNO(EACCES), (const char *const[]){"fchmod", "utimensat"}, 2);
     return filter;
 }
@@ -462,12 +478,31 @@ static void print_instruction(struct sock_filter step) {
     printf("    {%#x, %u, %u, %#x},\n", step.code, step.jt, step.jf, step.k);
 }
 
-static void print_filter(const char *name, scmp_filter_ctx filter) {
-    static const struct sock_filter ceiling[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, NEWEST_REVIEWED_CALL, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, ABSENT),
-    };
+#define PRINT(...) print_instruction((struct sock_filter)__VA_ARGS__)
+
+static void print_answer(uint16_t comparison, uint32_t value, uint32_t action) {
+    PRINT(BPF_JUMP(BPF_JMP | BPF_K | comparison, value, 0, 1));
+    PRINT(BPF_STMT(BPF_RET | BPF_K, action));
+}
+
+enum newer_calls { NEWER_AS_USUAL, NEWER_WITHOUT_SETUID, NEWER_WITHOUT_ATTRIBUTES };
+
+/* libseccomp cannot translate a call that is newer than itself. These have the same number on every
+ * processor. They complete refuse_setuid_files and refuse_other_attributes. */
+static void print_newer_calls(enum newer_calls newer) {
+    static const uint32_t attributes[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_REMOVEXATTRAT};
+    PRINT(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+    print_answer(BPF_JGT, NEWEST_REVIEWED_CALL, ABSENT);
+    for (size_t i = 0; newer == NEWER_WITHOUT_ATTRIBUTES && i < COUNT(attributes); i++)
+        print_answer(BPF_JEQ, attributes[i], ABSENT);
+    if (newer == NEWER_WITHOUT_SETUID) {
+        PRINT(BPF_JUMP(BPF_JMP | BPF_K | BPF_JEQ, NR_FCHMODAT2, 0, 3));
+        PRINT(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])));
+        print_answer(BPF_JSET, S_ISUID, REFUSE);
+    }
+}
+
+static void print_filter(const char *name, scmp_filter_ctx filter, enum newer_calls newer) {
     FILE *program = tmpfile();
     require(program ? 0 : -EIO);
     require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
@@ -476,8 +511,7 @@ static void print_filter(const char *name, scmp_filter_ctx filter) {
     require(fseek(program, 0, SEEK_SET));
 
     printf("static const struct sock_filter %s[] = {\n", name);
-    for (size_t i = 0; i < COUNT(ceiling); i++)
-        print_instruction(ceiling[i]);
+    print_newer_calls(newer);
     for (struct sock_filter step; fread(&step, sizeof step, 1, program) == 1;)
         print_instruction(step);
     printf("};\n");
@@ -489,7 +523,7 @@ static void print_native_filters(void) {
     for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++) {
         char name[32];
         snprintf(name, sizeof name, "native_filter_%u", variant);
-        print_filter(name, native_filter(variant));
+        print_filter(name, native_filter(variant), variant & FILTER_DEPUTY ? NEWER_WITHOUT_ATTRIBUTES : NEWER_WITHOUT_SETUID);
     }
     printf("static const struct sock_fprog native_filters[] = {\n");
     for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++)
@@ -498,16 +532,42 @@ static void print_native_filters(void) {
     printf("};\n");
 }
 
-int main(void) {
+/* The target's own compiler checks what was assumed of it. */
+static void print_assumptions(void) {
+#define SAME(name) {#name, name}
+    const struct {
+        const char *name;
+        unsigned value;
+    } rows[] = {
+        {"O_DIRECTORY", target->directory_flag},
+        SAME(O_TMPFILE & ~O_DIRECTORY), SAME(O_PATH), SAME(F_SETOWN), SAME(F_SETOWN_EX),
+        SAME(FIONBIO), SAME(FIONREAD), SAME(TCGETS), SAME(TIOCSTI), SAME(TIOCLINUX),
+        SAME(SOCK_CLOEXEC), SAME(SOCK_DGRAM), SAME(SOL_SOCKET), SAME(SO_REUSEPORT), SAME(ENOSYS),
+    };
+    printf("#ifndef __%s__\n#error These filters are for another processor.\n#endif\n", target->name);
+    printf("#include <errno.h>\n#include <fcntl.h>\n#include <sys/ioctl.h>\n#include <sys/socket.h>\n");
+    for (size_t i = 0; i < COUNT(rows); i++)
+        printf("_Static_assert((%s) == %#x, \"see make_filters.c\");\n", rows[i].name, rows[i].value);
+}
+
+int main(int count, char **words) {
+    for (size_t i = 0; i < COUNT(targets) && count == 2; i++)
+        if (text_equal(words[1], targets[i].name))
+            target = &targets[i];
+    if (!target) {
+        fputs("Hutch has seccomp filters for x86_64 and aarch64; name one of them\n", stderr);
+        return 2;
+    }
+    print_assumptions();
     /* The machine that builds need not be able to load these filters. */
     require(seccomp_api_set(6));
     print_native_filters();
-    print_filter("worker_deputy_filter", worker_deputy_filter(false));
-    print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true));
-    print_filter("gate_filter", gate_filter());
-    print_filter("worker_filter", worker_filter());
-    print_filter("component_filter", component_filter(false));
-    print_filter("plain_component_filter", component_filter(true));
-    print_filter("read_only_filter", read_only_filter());
+    print_filter("worker_deputy_filter", worker_deputy_filter(false), NEWER_WITHOUT_ATTRIBUTES);
+    print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true), NEWER_WITHOUT_ATTRIBUTES);
+    print_filter("gate_filter", gate_filter(), NEWER_AS_USUAL);
+    print_filter("worker_filter", worker_filter(), NEWER_AS_USUAL);
+    print_filter("component_filter", component_filter(false), NEWER_AS_USUAL);
+    print_filter("plain_component_filter", component_filter(true), NEWER_AS_USUAL);
+    print_filter("read_only_filter", read_only_filter(), NEWER_AS_USUAL);
     return 0;
 }

@@ -1,9 +1,10 @@
 # The two Wasm workers. They are built only when asked for, since they need the engine.
+set(engine "${deps}/${cross_prefix}engine")
 sources_in(worker src/wasm)
 list(FILTER worker EXCLUDE REGEX "/instance\\.c$")
 add_library(worker OBJECT EXCLUDE_FROM_ALL ${worker})
-target_include_directories(worker SYSTEM PUBLIC "${deps}/engine/include")
-target_link_libraries(worker PUBLIC shared "${deps}/engine/libhutch_engine.a" m)
+target_include_directories(worker SYSTEM PUBLIC "${engine}/include")
+target_link_libraries(worker PUBLIC shared "${engine}/libhutch_engine.a" m)
 
 sources_in(wasi src/wasm/wasi)
 add_program(hutch-wasm EXCLUDE_FROM_ALL src/wasm/instance.c ${wasi})
@@ -13,7 +14,10 @@ sources_in(component src/wasm/component)
 add_program(hutch-component EXCLUDE_FROM_ALL ${component})
 target_link_libraries(hutch-component worker)
 
-if(NOT HUTCH_SANITIZE)
+if(CMAKE_CROSSCOMPILING)
+  # zig has no static glibc, and no libgcc.
+  target_link_libraries(worker PUBLIC unwind)
+elseif(NOT HUTCH_SANITIZE)
   # Glibc cannot look names up in a static program. The first has only dead code that would, and the
   # wrap keeps the linker from warning of it.
   target_link_options(hutch-wasm PRIVATE -static-pie -Wl,--strip-debug,--wrap=getaddrinfo)
