@@ -3,12 +3,15 @@
 #   HUTCH_PROGRAMS  hutch and hutch-init; with zig and musl, which start in half glibc's time
 #   both, with HUTCH_SANITIZE, for the tests
 # A cross-build is the same with a toolchain file from deps/cross, after a native build.
+# HUTCH_MACOS goes with both of the first two; see docs/macos.md.
 cmake_minimum_required(VERSION 3.25)
 project(hutch C)
 
 option(HUTCH_HOST "Build the library, the worker and the test programs" OFF)
 option(HUTCH_PROGRAMS "Build hutch and hutch-init" OFF)
 option(HUTCH_SANITIZE "Build with ASan and UBSan" OFF)
+option(HUTCH_MACOS "Build the sources of macOS" ${APPLE})
+set(HUTCH_OPTIMIZE -O2 -g CACHE STRING "Less, for a build that only checks")
 set(HUTCH_OUTPUT "${CMAKE_BINARY_DIR}" CACHE PATH "Where bin, lib and generated go")
 
 set(CMAKE_C_STANDARD 17)
@@ -23,9 +26,13 @@ set(deps "${PROJECT_SOURCE_DIR}/build/deps")
 set(filters "${HUTCH_OUTPUT}/generated/filters.h")
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-O2 -g -ffunction-sections -fdata-sections -fstack-protector-strong -fsigned-char
+add_compile_options(${HUTCH_OPTIMIZE} -ffunction-sections -fdata-sections -fstack-protector-strong -fsigned-char
                     "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
-add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now)
+if(APPLE)
+  add_link_options(-Wl,-dead_strip)
+else()
+  add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now)
+endif()
 include(deps/libraries.cmake)
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
@@ -52,11 +59,13 @@ endfunction()
 
 # What all three programs share.
 sources_in(shared src/base src/git)
-add_library(shared STATIC ${shared} src/jail/request.c)
-
 sources_in(core src/policy src/audit src/survey src/jail src/cache src/sandbox src/lang src/skills
            src/tools src/live src/layer src/stage src/batch src/doctor)
 list(FILTER core EXCLUDE REGEX "/(request|make_filters|own_programs)\\.c$")
+if(HUTCH_MACOS)
+  include(src/macos/sources.cmake)
+endif()
+add_library(shared STATIC ${shared} src/jail/request.c)
 add_library(core OBJECT ${core})
 target_link_libraries(core PUBLIC shared yyjson sodium uriparser xdiff)
 include(skills/skills.cmake OPTIONAL)
@@ -73,6 +82,16 @@ set_source_files_properties(src/cache/cache.c PROPERTIES COMPILE_DEFINITIONS
                             HUTCH_ENGINE_ID="${engine_id}")
 
 if(HUTCH_HOST)
+  add_library(libhutch SHARED src/sandbox/own_programs.c)
+  set_target_properties(libhutch PROPERTIES OUTPUT_NAME hutch SOVERSION 0)
+  target_compile_definitions(libhutch PRIVATE HUTCH_SHARED_LIBRARY)
+  target_link_libraries(libhutch PRIVATE core)
+  target_link_options(libhutch PRIVATE $<$<PLATFORM_ID:Linux>:-Wl,--exclude-libs,ALL>)
+
+  include(src/wasm/programs.cmake)
+endif()
+
+if(HUTCH_HOST AND NOT HUTCH_MACOS)
   if(CMAKE_CROSSCOMPILING)
     set(make_filters "${PROJECT_SOURCE_DIR}/build/tools/make_filters")
   else()
@@ -86,23 +105,19 @@ if(HUTCH_HOST)
                      DEPENDS ${make_filters})
   add_custom_target(filters ALL DEPENDS "${filters}")
 
-  add_library(libhutch SHARED src/sandbox/own_programs.c)
-  set_target_properties(libhutch PROPERTIES OUTPUT_NAME hutch SOVERSION 0)
-  target_compile_definitions(libhutch PRIVATE HUTCH_SHARED_LIBRARY)
-  target_link_libraries(libhutch PRIVATE core)
-  target_link_options(libhutch PRIVATE -Wl,--exclude-libs,ALL)
-
   include(src/http/program.cmake OPTIONAL)
   include(src/gate/program.cmake)
-
-  include(src/wasm/programs.cmake)
 endif()
 
 if(HUTCH_PROGRAMS)
   sources_in(cli src/cli src/mcp)
   add_program(hutch ${cli} src/sandbox/own_programs.c)
   target_link_libraries(hutch core)
+endif()
 
+if(HUTCH_MACOS)
+  include(src/macos/programs.cmake)
+elseif(HUTCH_PROGRAMS)
   sources_in(init src/jail/init src/jail/init/deputy)
   add_program(hutch-init ${init} src/jail/plan.c src/jail/landlock.c src/policy/view.c "${filters}")
   target_sources(hutch-init PRIVATE src/policy/address.c src/policy/target.c src/policy/host_rule.c)

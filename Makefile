@@ -10,7 +10,7 @@ TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
 .PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test stage-proof lint format bench clean
-.PHONY: cross-aarch64 aarch64-test cross-macos cross-check
+.PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -43,7 +43,7 @@ demo: native
 	@$(MAKE) --no-print-directory wasm
 	@examples/demo/run wasm
 
-test: sanitized
+test: sanitized macos-on-linux
 	$(call build,build/host,$(HOST),test-programs)
 	$(PYTEST)
 
@@ -72,7 +72,22 @@ aarch64-test: cross-aarch64
 	@deps/setup aarch64-test
 	tests/aarch64/run
 
-lint: sanitized
+MACOS := -S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_MACOS=ON
+FOR_MACOS := $(MACOS) --toolchain $(CURDIR)/deps/cross/macos.cmake
+QUICKLY := -DHUTCH_OPTIMIZE=-O0
+
+cross-macos: all
+	@deps/setup $(if $(filter 0,$(WASM)),,macos-engine)
+	$(call build,build/macos,$(FOR_MACOS),all $(if $(filter 0,$(WASM)),,workers))
+	@tar -C build -c --exclude '*.cwasm' share | tar -C build/macos -x
+
+macos-on-linux: wasm
+	$(call build,build/macos-on-linux,$(MACOS) $(QUICKLY),all workers)
+
+cross-check: macos-on-linux
+	.ci/cross-check
+
+lint: sanitized cross-check
 	@deps/setup lint-rust
 	.ci/lint
 

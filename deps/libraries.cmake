@@ -21,7 +21,8 @@ add_library(sodium STATIC ${sodium_files})
 target_include_directories(sodium SYSTEM PUBLIC "${sodium_dir}/include")
 target_include_directories(sodium PRIVATE "${sodium_dir}/include/sodium")
 target_compile_definitions(sodium PUBLIC SODIUM_STATIC
-                           PRIVATE CONFIGURED NATIVE_LITTLE_ENDIAN HAVE_TI_MODE HAVE_EXPLICIT_BZERO)
+                           PRIVATE CONFIGURED NATIVE_LITTLE_ENDIAN HAVE_TI_MODE
+                                   $<$<PLATFORM_ID:Linux>:HAVE_EXPLICIT_BZERO>)
 target_compile_options(sodium PRIVATE -w -fno-strict-aliasing)
 
 set(uriparser_files Common Escape Ip4 Ip4Base Memory Normalize NormalizeBase Parse ParseBase)

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 
@@ -142,6 +143,12 @@ const char *file_read_link(struct arena *arena, const char *path) {
     return size < 0 ? NULL : arena_slice(arena, target, (size_t)size);
 }
 
+/* Paths are compared as texts, and macOS takes any letter case for a name. */
+static const char *as_spelled_on_disk(struct arena *arena, const char *path) {
+    char spelled[PATH_MAX];
+    return IS_FOR_MACOS && realpath(path, spelled) ? arena_text(arena, spelled) : path;
+}
+
 const char *file_resolve(struct arena *arena, const char *from, const char *path,
                          text_list *links) {
     const char *reached = *path == '/' ? "/" : from;
@@ -162,7 +169,7 @@ const char *file_resolve(struct arena *arena, const char *from, const char *path
         if (size < 0 && errno != EINVAL && !strstr(path, ".."))
             return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path)) : next;
         if (size < 0 || followed++ == MAX_LINKS_IN_PATH) {
-            reached = next;
+            reached = as_spelled_on_disk(arena, next);
             continue;
         }
         if (links)

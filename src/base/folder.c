@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 
+#include "base/platform.h"
 #include "base/text.h"
 
 void folder_open(struct folder *folder, const char *path) {
@@ -51,6 +52,9 @@ struct removal {
 };
 
 static int open_up(int parent, const char *name) {
+    /* There, a closed folder cannot be opened even as a place. */
+    if (IS_FOR_MACOS)
+        fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
     SCOPED(drop_fd) int place =
         file_open(parent, name, O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
     char link[32];

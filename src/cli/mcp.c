@@ -1,6 +1,7 @@
 /* hutch mcp */
 #include "base/error.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "cli/commands.h"
 #include "http/flags.h"
@@ -9,6 +10,8 @@
 
 /* Becomes hutch-http, with the words that follow "mcp", so that this program links no HTTP. */
 static hutch_status serve_http(char **words, hutch_error *err) {
+    if (IS_FOR_MACOS)
+        return error_set(err, HUTCH_UNSUPPORTED, "--http needs Linux; on macOS serve on stdio");
     char dir[PATH_MAX];
     TRY(own_programs_find(dir, err));
     SCRATCH_ARENA(arena);

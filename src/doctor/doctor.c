@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "doctor/trial.h"
@@ -21,7 +22,7 @@ static bool kernel_says(const char *path, const char *text) {
 
 /* Otherwise the cause names the remedy. */
 static const char *remedy_for(const struct enforcer *enforcer) {
-    if (!jail_has_own_root(enforcer->kind))
+    if (IS_FOR_MACOS || !jail_has_own_root(enforcer->kind))
         return "";
     if (kernel_says("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1"))
         return "AppArmor withholds namespaces: copy Hutch's packaging/apparmor/hutch to "
@@ -98,7 +99,8 @@ hutch_status hutch_diagnose(hutch_finding_fn *each, void *context, hutch_error *
     struct trial chosen;
     TRY(ground_prepare(&ground, err));
     if (find_enforcers(&ground, each, context, &chosen)) {
-        find_limits(chosen.means, each, context);
+        if (!IS_FOR_MACOS)
+            find_limits(chosen.means, each, context);
         find_features(&ground, each, context);
     }
     return HUTCH_OK;

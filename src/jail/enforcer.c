@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "jail/bubblewrap.h"
@@ -16,6 +17,7 @@
 #define UNCONFINED "it confines neither files nor the network"
 #define NO_UDP "its guests have no UDP"
 #define NO_FILTER "it filters no system calls"
+#define NO_GATE "macOS has no network gate"
 #define NO_MOUNTS "it makes no mounts of its own"
 
 static const char *const *gaps_of_namespaces(const struct jail *jail,
@@ -48,6 +50,13 @@ static const char *const *gaps_of_subprocess(__attribute__((unused)) const struc
     return gaps;
 }
 
+static const char *const *gaps_of_seatbelt(__attribute__((unused)) const struct jail *jail,
+                                           __attribute__((unused)) const struct view *view) {
+    static const char *const gaps[] = {"private_tmp",      "hidden_file_metadata", "process_limit",
+                                       "new_repositories", "end_with_init",        NULL};
+    return gaps;
+}
+
 static const char *const meanings[][2] = {
     {"new_sockets_in_granted_dirs", "A unix socket that the host makes in a granted folder after "
                                     "the sandbox opens can be reached."},
@@ -59,6 +68,10 @@ static const char *const meanings[][2] = {
     {"hidden_process_ids", "Guests can list the ids of the host's processes."},
     {"memory_of_private_folders",
      "The private folders are in memory here, and do not count toward max_memory."},
+    {"new_repositories",
+     "Repositories that appear after the sandbox opens are neither guarded nor disarmed."},
+    {"end_with_init",
+     "If hutch-init is killed from outside, its guests run on, confined but with no limits."},
     {"files", "Guests can read and change all that the caller can."},
     {"guarded_files", "Credentials are not hidden, and hooks and configs are not guarded."},
     {"process_limit", "A guest that forks fast can outrun max_processes."},
@@ -95,6 +108,16 @@ static const struct refusal without_walls[] = {
     {0},
 };
 
+static const struct refusal without_gate[] = {
+    {"map_dirs", "except for users' Wasm: " NO_MOUNTS, true},
+    {"stage", NO_MOUNTS},
+    {"allowed_outbound_hosts", NO_GATE},
+    {"publish", NO_GATE},
+    {"secrets", NO_GATE},
+    {"preload", "it keeps no interpreter between calls"},
+    {0},
+};
+
 static const struct enforcer enforcers[] = {
     {"namespaces", JAIL_NAMESPACES, "Namespaces, Landlock and seccomp", none_refused,
      gaps_of_namespaces, launch_init},
@@ -105,6 +128,8 @@ static const struct enforcer enforcers[] = {
     {"subprocess", JAIL_SUBPROCESS,
      "A cleared environment, limits and clean-up, with no confinement", without_walls,
      gaps_of_subprocess, launch_init},
+    {"seatbelt", JAIL_SEATBELT, "A Seatbelt profile. Its authors have never run it on a Mac",
+     without_gate, gaps_of_seatbelt},
 };
 
 const struct enforcer *enforcer_at(size_t index) {
@@ -131,9 +156,13 @@ const char *hutch_unenforced_meaning(const char *name) {
     return "";
 }
 
+static bool is_of_this_system(const struct enforcer *enforcer) {
+    return (enforcer->kind == JAIL_SEATBELT) == IS_FOR_MACOS;
+}
+
 bool enforcer_is_wanted(const struct enforcer *enforcer, const char *setting) {
     if (!setting || text_equal(setting, "auto"))
-        return enforcer->kind != JAIL_SUBPROCESS;
+        return enforcer->kind != JAIL_SUBPROCESS && is_of_this_system(enforcer);
     return text_equal(setting, enforcer->name);
 }
 
@@ -159,6 +188,10 @@ hutch_status enforcer_check(const struct enforcer *enforcer, const hutch_policy 
                             hutch_error *err) {
     SCRATCH_ARENA(arena);
     const struct setting *setting;
+    if (!is_of_this_system(enforcer))
+        return error_set(err, HUTCH_UNSUPPORTED, "the %s enforcer needs %s; use --enforcer auto",
+                         enforcer->name,
+                         IS_FOR_MACOS ? "Linux" : "macOS, where it has never been run");
     for (const struct refusal *refusal = enforcer->refusals; refusal->key; refusal++)
         if (!refusal->is_partial && setting_find(refusal->key, &setting, NULL) == HUTCH_OK &&
             asks_for(policy, setting))

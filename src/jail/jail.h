@@ -15,6 +15,7 @@ struct jail {
     struct jail_means means;
     const char *const *unenforced; /* Static; ends with NULL. */
     pid_t owner;
+    pid_t pid; /* Init's, on macOS, where `process` is a pipe. */
 };
 
 uint64_t half_of_ram(void);

@@ -39,10 +39,12 @@ static const struct target {
     uint32_t architecture;
     unsigned directory_flag; /* O_DIRECTORY */
     const char *libc_rename; /* See rename_call.h. */
-} targets[] = {
-    {"x86_64", SCMP_ARCH_X86_64, 0200000, "rename"},
-    {"aarch64", SCMP_ARCH_AARCH64, 040000, "renameat"},
-}, *target;
+} targets[] =
+    {
+        {"x86_64", SCMP_ARCH_X86_64, 0200000, "rename"},
+        {"aarch64", SCMP_ARCH_AARCH64, 040000, "renameat"},
+    },
+  *target;
 
 #define REFUSE SCMP_ACT_ERRNO(EPERM)
 #define ABSENT SCMP_ACT_ERRNO(ENOSYS)
@@ -523,7 +525,8 @@ static void print_native_filters(void) {
     for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++) {
         char name[32];
         snprintf(name, sizeof name, "native_filter_%u", variant);
-        print_filter(name, native_filter(variant), variant & FILTER_DEPUTY ? NEWER_WITHOUT_ATTRIBUTES : NEWER_WITHOUT_SETUID);
+        print_filter(name, native_filter(variant),
+                     variant & FILTER_DEPUTY ? NEWER_WITHOUT_ATTRIBUTES : NEWER_WITHOUT_SETUID);
     }
     printf("static const struct sock_fprog native_filters[] = {\n");
     for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++)
@@ -534,20 +537,37 @@ static void print_native_filters(void) {
 
 /* The target's own compiler checks what was assumed of it. */
 static void print_assumptions(void) {
-#define SAME(name) {#name, name}
+#define SAME(name)                                                                                 \
+    {                                                                                              \
+        #name, name                                                                                \
+    }
     const struct {
         const char *name;
         unsigned value;
     } rows[] = {
         {"O_DIRECTORY", target->directory_flag},
-        SAME(O_TMPFILE & ~O_DIRECTORY), SAME(O_PATH), SAME(F_SETOWN), SAME(F_SETOWN_EX),
-        SAME(FIONBIO), SAME(FIONREAD), SAME(TCGETS), SAME(TIOCSTI), SAME(TIOCLINUX),
-        SAME(SOCK_CLOEXEC), SAME(SOCK_DGRAM), SAME(SOL_SOCKET), SAME(SO_REUSEPORT), SAME(ENOSYS),
+        SAME(O_TMPFILE & ~O_DIRECTORY),
+        SAME(O_PATH),
+        SAME(F_SETOWN),
+        SAME(F_SETOWN_EX),
+        SAME(FIONBIO),
+        SAME(FIONREAD),
+        SAME(TCGETS),
+        SAME(TIOCSTI),
+        SAME(TIOCLINUX),
+        SAME(SOCK_CLOEXEC),
+        SAME(SOCK_DGRAM),
+        SAME(SOL_SOCKET),
+        SAME(SO_REUSEPORT),
+        SAME(ENOSYS),
     };
-    printf("#ifndef __%s__\n#error These filters are for another processor.\n#endif\n", target->name);
-    printf("#include <errno.h>\n#include <fcntl.h>\n#include <sys/ioctl.h>\n#include <sys/socket.h>\n");
+    printf("#ifndef __%s__\n#error These filters are for another processor.\n#endif\n",
+           target->name);
+    printf("#include <errno.h>\n#include <fcntl.h>\n#include <sys/ioctl.h>\n#include "
+           "<sys/socket.h>\n");
     for (size_t i = 0; i < COUNT(rows); i++)
-        printf("_Static_assert((%s) == %#x, \"see make_filters.c\");\n", rows[i].name, rows[i].value);
+        printf("_Static_assert((%s) == %#x, \"see make_filters.c\");\n", rows[i].name,
+               rows[i].value);
 }
 
 int main(int count, char **words) {
@@ -563,7 +583,8 @@ int main(int count, char **words) {
     require(seccomp_api_set(6));
     print_native_filters();
     print_filter("worker_deputy_filter", worker_deputy_filter(false), NEWER_WITHOUT_ATTRIBUTES);
-    print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true), NEWER_WITHOUT_ATTRIBUTES);
+    print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true),
+                 NEWER_WITHOUT_ATTRIBUTES);
     print_filter("gate_filter", gate_filter(), NEWER_AS_USUAL);
     print_filter("worker_filter", worker_filter(), NEWER_AS_USUAL);
     print_filter("component_filter", component_filter(false), NEWER_AS_USUAL);

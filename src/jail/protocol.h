@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum jail_kind { JAIL_NAMESPACES, JAIL_BUBBLEWRAP, JAIL_LANDLOCK, JAIL_SUBPROCESS };
+enum jail_kind { JAIL_NAMESPACES, JAIL_BUBBLEWRAP, JAIL_LANDLOCK, JAIL_SUBPROCESS, JAIL_SEATBELT };
 
 /* With it come its own processes and network. */
 static inline bool jail_has_own_root(uint64_t kind) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "lang/keeping.h"
@@ -172,7 +173,7 @@ static bool needs_own_start(const struct steps *steps) {
 }
 
 static bool may_fork_from_server(const struct steps *steps) {
-    return steps->language->fork_server[0] && steps->limits.spawn &&
+    return !IS_FOR_MACOS && steps->language->fork_server[0] && steps->limits.spawn &&
            steps->limits.processes >= PROCESSES_FOR_WARMTH && !steps->call->plumbing.terminal &&
            !(steps->sandbox->snippets.starts_cold && steps->places->number == 1) &&
            !needs_own_start(steps);

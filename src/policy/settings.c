@@ -132,9 +132,10 @@ static const struct setting settings[] = {
       .help = "A Python module to import once, ahead of a live sandbox's snippets"},
      FIELD(SETTING_MODULES, preload)},
     {{"enforcer", "enforcer", "NAME", .initial = "auto",
-      .help = "What confines guests: auto, namespaces, bubblewrap, landlock or subprocess"},
+      .help =
+          "What confines guests: auto, namespaces, bubblewrap, landlock, subprocess or seatbelt"},
      FIELD(SETTING_CHOICE, enforcer),
-     .choices = {"auto", "namespaces", "bubblewrap", "landlock", "subprocess"}},
+     .choices = {"auto", "namespaces", "bubblewrap", "landlock", "subprocess", "seatbelt"}},
 };
 
 const struct setting *setting_at(size_t index) {

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "sandbox/sandbox.h"
@@ -38,10 +39,10 @@ int sandbox_open_unjudged(const hutch_sandbox *sandbox, const char *path, int fl
     return file_open(sandbox->jail.root, path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
-/* Under the deputy, no mount hides anything, so the policy is asked. */
+/* Under the deputy and on macOS, no mount hides anything, so the policy is asked. */
 int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int flags) {
     const struct view *view = &sandbox->view;
-    if (!view->has_deputy)
+    if (!view->has_deputy && !IS_FOR_MACOS)
         return sandbox_open_unjudged(sandbox, guest_path, flags);
     SCOPED(drop_fd) int found =
         sandbox_open_unjudged(sandbox, guest_path, O_PATH | (flags & (O_NOFOLLOW | O_DIRECTORY)));

@@ -1,6 +1,7 @@
 /* Runs one call, from its arguments to its result. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "policy/units.h"
@@ -79,9 +80,10 @@ static bool lacks_worker(const struct run *run, enum runner_kind kind) {
     const struct jail *jail = &run->sandbox->jail;
     if (kind == RUNNER_WASM ? jail->has_worker : jail->has_component_worker)
         return false;
-    result_end(run->result, HUTCH_ERROR, EXIT_CANNOT_RUN,
-               "cannot run %s: this Hutch has no %s; build it without WASM=0",
-               run->call->argv.at[0], kind == RUNNER_WASM ? "hutch-wasm" : "hutch-component");
+    result_end(run->result, HUTCH_ERROR, EXIT_CANNOT_RUN, "cannot run %s: this Hutch has no %s; %s",
+               run->call->argv.at[0], kind == RUNNER_WASM ? "hutch-wasm" : "hutch-component",
+               IS_FOR_MACOS && kind != RUNNER_WASM ? "components need Linux"
+                                                   : "build it without WASM=0");
     return true;
 }
 

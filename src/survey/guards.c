@@ -49,6 +49,13 @@ static const char *const credential_stores[] = {
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",
     ".zsh_history",
+#ifdef HUTCH_MACOS
+    ".zsh_sessions",
+    "Library/Application Support/Firefox",
+    "Library/Application Support/Google/Chrome",
+    "Library/Cookies",
+    "Library/Keychains",
+#endif
 };
 
 static const char *const start_up_files[] = {
@@ -74,6 +81,11 @@ static const char *const start_up_files[] = {
     ".zprofile",
     ".zshenv",
     ".zshrc",
+#ifdef HUTCH_MACOS
+    "Library/Application Support/Claude",
+    "Library/LaunchAgents",
+    "Library/Preferences",
+#endif
 };
 
 static const char *const client_configs[] = {

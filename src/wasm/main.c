@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
+#include "base/platform.h"
 #include "base/scope.h"
 #include "wasm/compile.h"
 #include "wasm/engine.h"
@@ -16,7 +17,7 @@ static bool prepared;
 /* By path, so that the engine maps the code and shares its data pages between instances. */
 static bool prepare(int code, struct call_report *report) {
     char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", code);
+    snprintf(path, sizeof path, IS_FOR_MACOS ? "/dev/fd/%d" : "/proc/self/fd/%d", code);
     return instance_prepare(engine, path, report);
 }
 

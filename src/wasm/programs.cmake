@@ -10,6 +10,11 @@ sources_in(wasi src/wasm/wasi)
 add_program(hutch-wasm EXCLUDE_FROM_ALL src/wasm/instance.c ${wasi})
 target_link_libraries(hutch-wasm worker)
 
+if(HUTCH_MACOS)
+  add_custom_target(workers DEPENDS hutch-wasm)
+  return()
+endif()
+
 sources_in(component src/wasm/component)
 add_program(hutch-component EXCLUDE_FROM_ALL ${component})
 target_link_libraries(hutch-component worker)

@@ -1,4 +1,5 @@
-/* Makes one system call and prints how that went; or, as `probe embed`, runs a guest by libhutch. */
+/* Makes one system call and prints how that went; or, as `probe embed`, runs a guest by libhutch.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
