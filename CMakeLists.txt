@@ -86,7 +86,9 @@ if(HUTCH_HOST)
   set_target_properties(libhutch PROPERTIES OUTPUT_NAME hutch SOVERSION 0)
   target_compile_definitions(libhutch PRIVATE HUTCH_SHARED_LIBRARY)
   target_link_libraries(libhutch PRIVATE core)
-  target_link_options(libhutch PRIVATE $<$<PLATFORM_ID:Linux>:-Wl,--exclude-libs,ALL>)
+  if(NOT CMAKE_CROSSCOMPILING) # zig does not know the option.
+    target_link_options(libhutch PRIVATE -Wl,--exclude-libs,ALL)
+  endif()
 
   include(src/wasm/programs.cmake)
 endif()
