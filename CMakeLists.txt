@@ -101,6 +101,7 @@ if(HUTCH_HOST AND NOT HUTCH_MACOS)
     add_executable(make_filters src/jail/make_filters.c)
     target_link_libraries(make_filters seccomp)
     include(tests/programs.cmake)
+    include(bindings/python/package.cmake)
   endif()
   file(MAKE_DIRECTORY "${HUTCH_OUTPUT}/generated")
   add_custom_command(OUTPUT "${filters}" COMMAND ${make_filters} ${CMAKE_SYSTEM_PROCESSOR} > "${filters}"

@@ -9,7 +9,7 @@ WASM ?= 1
 TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
-.PHONY: all native wasm sanitized demo test wasi-testsuite cpython-test cgroup-test stage-proof lint format bench clean
+.PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test cgroup-test stage-proof lint format bench clean
 .PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .NOTPARALLEL:
 
@@ -34,9 +34,13 @@ wasm: native
 	$(call build,build/guests,-S guests --toolchain $(CURDIR)/deps/wasi.cmake)
 	@build/bin/hutch tool --precompile || echo "The built-in tools will be compiled on first use instead."
 
-sanitized: wasm
+python: native
+	@deps/setup python
+	$(call build,build/host,$(HOST),python)
+
+sanitized: wasm python
 	@deps/setup test
-	$(call build,build/sanitized,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON,all workers test-programs)
+	$(call build,build/sanitized,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON,all workers python test-programs)
 
 demo: native
 	@examples/demo/run native
@@ -95,13 +99,14 @@ format:
 	@deps/setup test
 	.ci/lint --fix
 
-bench: wasm
+bench: wasm python
 	@deps/setup bench wasmtime-cli
 	python3 bench/compare.py
 	python3 bench/mcp.py
 	python3 bench/network.py
 	python3 bench/exec.py
 	python3 bench/stage.py
+	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py
 
 clean:
 	rm -rf build

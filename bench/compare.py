@@ -73,14 +73,19 @@ def wasmtime(work: Path, *argv: str) -> list[str]:
     return ["process", WASMTIME, "run", "--dir", f"{work}::/", *argv]
 
 
+def build_wasm(name: str, work: Path) -> None:
+    compiler = [str(ROOT / "deps/zig-cc"), "-target", "wasm32-wasi", "-O2", "-s"]
+    source = ROOT / "bench/guests" / f"{name}.c"
+    subprocess.run([*compiler, source, "-o", work / f"{name}.wasm"], check=True)
+
+
 def build_guests(work: Path) -> None:
     (work / "empty.wasm").write_bytes(EMPTY_MODULE)
     (work / "component.wat").write_text(EMPTY_COMPONENT)
     for name in ("walk", "compute"):
         source = ROOT / "bench/guests" / f"{name}.c"
         subprocess.run(["cc", "-O2", source, "-o", work / name], check=True)
-        wasm = [str(ROOT / "deps/zig-cc"), "-target", "wasm32-wasi", "-O2", "-s"]
-        subprocess.run([*wasm, source, "-o", work / f"{name}.wasm"], check=True)
+        build_wasm(name, work)
 
 
 def make_tree(root: Path, files: int) -> None:

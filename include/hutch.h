@@ -144,6 +144,10 @@ typedef enum { HUTCH_STDOUT = 1, HUTCH_STDERR = 2 } hutch_stream;
  * would. While it blocks, the guest's writes block; its limits still hold. */
 typedef bool hutch_output_fn(void *context, hutch_stream stream, const char *data, size_t size);
 
+/* Runs in the thread that runs the call, when a signal breaks a wait and otherwise every 50 ms. It
+ * is for hosts that handle signals later, as interpreters do. It may cancel the call. */
+typedef void hutch_pulse_fn(void *context);
+
 /* Copies `argv`, which ends with NULL. argv[0] is a native program or a Wasm module. */
 HUTCH_API hutch_status hutch_call_new(const char *const *argv, hutch_call **out, hutch_error *err);
 HUTCH_API void hutch_call_free(hutch_call *call);
@@ -158,6 +162,7 @@ HUTCH_API void hutch_call_set_stdin(hutch_call *call, const void *data, size_t s
 HUTCH_API void hutch_call_set_stdin_fd(hutch_call *call, int fd);
 /* Streams output, uncut, in place of capturing it. */
 HUTCH_API void hutch_call_set_output(hutch_call *call, hutch_output_fn *output, void *context);
+HUTCH_API void hutch_call_set_pulse(hutch_call *call, hutch_pulse_fn *pulse, void *context);
 /* Sends the guest's stderr to its stdout, which keeps the order of the two. */
 HUTCH_API void hutch_call_merge_output(hutch_call *call);
 /* Gives the guest a private terminal as stdin and stdout, with the modes that `terminal` has now.
@@ -367,6 +372,8 @@ HUTCH_API hutch_status hutch_toolbox_open(const hutch_policy *policy, hutch_tool
 HUTCH_API void hutch_toolbox_close(hutch_toolbox *toolbox);
 /* Returns NULL past the last. The order is stable. */
 HUTCH_API const hutch_tool *hutch_toolbox_tool_at(const hutch_toolbox *toolbox, size_t index);
+/* For programs and snippets, which then share the tools' files. The toolbox closes it. */
+HUTCH_API hutch_sandbox *hutch_toolbox_sandbox(const hutch_toolbox *toolbox);
 HUTCH_API const hutch_skills *hutch_toolbox_skills(const hutch_toolbox *toolbox);
 /* Compiles the built-in tools into the installation, so that no first call waits. For builds and
  * installers; it needs write access there. */
@@ -382,6 +389,8 @@ HUTCH_API hutch_status hutch_tool_call_new(const char *name, const char *paramet
 /* As hutch_call_narrow. */
 HUTCH_API hutch_status hutch_tool_call_narrow(hutch_tool_call *call, const hutch_policy *settings,
                                               hutch_error *err);
+HUTCH_API void hutch_tool_call_set_pulse(hutch_tool_call *call, hutch_pulse_fn *pulse,
+                                         void *context);
 /* Safe from any thread and from a signal handler, also before the call has begun. */
 HUTCH_API void hutch_tool_call_cancel(hutch_tool_call *call);
 HUTCH_API void hutch_tool_call_free(hutch_tool_call *call);

@@ -35,7 +35,8 @@ def installs():
     with tempfile.TemporaryDirectory(prefix="hutch-builds-") as folder:
         os.chmod(folder, 0o755)
         for name, build in (("plain", BUILD), ("sanitized", BUILD / "sanitized")):
-            for source in (build / "bin", build / "lib", build / "tools", BUILD / "share"):
+            parts = [build / part for part in ("bin", "lib", "tools", "python")]
+            for source in (*parts, BUILD / "share"):
                 if source.exists():
                     shutil.copytree(source, Path(folder, name, source.name), symlinks=True)
         shutil.copy(BUILD / "tools/probe.wasm", folder)

@@ -41,6 +41,7 @@ static void begin_step(const struct steps *steps, command_form form, hutch_call 
         .script = call->snippet.code,
         .script_dir = call->script_dir,
         .caller_dir = call->caller_dir,
+        .pulse = call->pulse,
         .near_end = call->near_end,
         .far_end = call->far_end,
         .cancelled = atomic_load(&call->cancelled),

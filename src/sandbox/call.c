@@ -68,6 +68,10 @@ void hutch_call_set_output(hutch_call *call, hutch_output_fn *output, void *cont
     call->plumbing.output_context = context;
 }
 
+void hutch_call_set_pulse(hutch_call *call, hutch_pulse_fn *pulse, void *context) {
+    call->pulse = (struct pulse){pulse, context};
+}
+
 void hutch_call_merge_output(hutch_call *call) {
     call->plumbing.merged = true;
 }
@@ -109,11 +113,27 @@ void hutch_call_cancel(hutch_call *call) {
     errno = saved;
 }
 
-bool call_wait_for_turn(const hutch_call *call, atomic_flag *in_use, uint64_t deadline) {
+int call_poll(hutch_call *call, struct pollfd *events, size_t count, int timeout_ms) {
+    enum { PULSE_MS = 50 };
+    struct pulse *pulse = &call->pulse;
+    if (!pulse->run)
+        return poll(events, count, timeout_ms);
+    if (!pulse->due)
+        pulse->due = clock_now() + PULSE_MS * MILLISECOND;
+    int ready =
+        poll(events, count, timeout_ms < 0 || timeout_ms > PULSE_MS ? PULSE_MS : timeout_ms);
+    if (ready < 0 || clock_now() >= pulse->due) {
+        pulse->due = 0;
+        pulse->run(pulse->context);
+    }
+    return ready;
+}
+
+bool call_wait_for_turn(hutch_call *call, atomic_flag *in_use, uint64_t deadline) {
     while (atomic_flag_test_and_set(in_use)) {
         if (atomic_load(&call->cancelled) || clock_now() > deadline)
             return false;
-        usleep(2000);
+        call_poll(call, NULL, 0, 2);
     }
     return true;
 }

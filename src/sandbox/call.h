@@ -1,6 +1,7 @@
 /* What a caller asks for. */
 #pragma once
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <termios.h>
 
@@ -47,6 +48,12 @@ struct build {
     bool is_done;          /* Until it is, the call only compiles. From then on it only runs. */
 };
 
+struct pulse {
+    hutch_pulse_fn *run; /* Or NULL. */
+    void *context;
+    uint64_t due;
+};
+
 typedef hutch_status snippet_fn(hutch_sandbox *sandbox, hutch_call *call, hutch_result **out,
                                 hutch_error *err);
 
@@ -63,6 +70,7 @@ struct hutch_call {
     uint64_t max_capture;            /* In place of max_output, unless it is zero. */
     const char *script, *script_dir; /* A shell's command, to explain a failure by, or NULL. */
     const char *caller_dir;          /* A live sandbox's client's current directory, or NULL. */
+    struct pulse pulse;
     bool interrupt_was_typed;
     /* Init gets the far end for each run. The pair lasts as long as the call, so that a signal
      * handler can write to it at any moment. */
@@ -72,5 +80,7 @@ struct hutch_call {
 
 /* A signal that came too late for one run must not reach the next. */
 void call_forget_signals(hutch_call *call);
+/* As poll, but it keeps the call's pulse, and so may return zero early. */
+int call_poll(hutch_call *call, struct pollfd *events, size_t count, int timeout_ms);
 /* Sets `in_use`. Gives up if the call is cancelled or the deadline passes; a lock could not. */
-bool call_wait_for_turn(const hutch_call *call, atomic_flag *in_use, uint64_t deadline);
+bool call_wait_for_turn(hutch_call *call, atomic_flag *in_use, uint64_t deadline);

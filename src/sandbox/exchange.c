@@ -148,7 +148,9 @@ static bool hear_reply(struct pump *pump, int socket) {
 }
 
 /* Returns false if the jail ended first. Init keeps the deadline, so no wait here needs one. */
-static bool pump_until_report(struct pump *pump, struct feeder *feeder, int socket, int jail) {
+static bool pump_until_report(struct pump *pump, struct feeder *feeder, hutch_call *call,
+                              int jail) {
+    int socket = call->near_end;
     enum { STDOUT, STDERR, INPUT, REPLY, JAIL };
     for (;;) {
         int timeout_ms = -1;
@@ -159,7 +161,7 @@ static bool pump_until_report(struct pump *pump, struct feeder *feeder, int sock
             [REPLY] = {socket, POLLIN, 0},
             [JAIL] = {jail, POLLIN, 0},
         };
-        if (poll(events, COUNT(events), timeout_ms) <= 0)
+        if (call_poll(call, events, COUNT(events), timeout_ms) <= 0)
             continue;
         for (size_t i = 0; i < OUTPUTS; i++)
             if (events[i].revents)
@@ -211,7 +213,7 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
         feeder_step(&feeder);
     feeder_wait(&feeder, &(int){0});
     TRY(send_request(sandbox, request, fds, COUNT(fds) - (module < 0), err));
-    if (!pump_until_report(&pump, &feeder, call->near_end, sandbox->jail.process))
+    if (!pump_until_report(&pump, &feeder, call, sandbox->jail.process))
         return jail_explain_end(&sandbox->jail, err);
 
     /* The call's processes are dead, but one may have handed its pipe to another call. */

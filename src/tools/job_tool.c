@@ -10,10 +10,12 @@
 enum { LONGEST_WAIT_MS = 50000 };
 
 /* Ends early if the tool call is cancelled, which makes its channel readable. */
-static void wait_for_end(const struct job *job, const hutch_call *call) {
+static void wait_for_end(const struct job *job, hutch_call *call) {
     struct pollfd events[] = {{job->ended, POLLIN, 0}, {call->far_end, POLLIN, 0}};
-    while (job->ended >= 0 && poll(events, COUNT(events), LONGEST_WAIT_MS) < 0 && errno == EINTR)
-        continue;
+    uint64_t deadline = clock_after(clock_now(), LONGEST_WAIT_MS * MILLISECOND);
+    for (int left = LONGEST_WAIT_MS;
+         left && job->ended >= 0 && call_poll(call, events, COUNT(events), left) <= 0;)
+        left = (int)(clock_left(clock_now(), deadline) / MILLISECOND);
 }
 
 /* How much of `text` is left without a character that its end cuts in two. */

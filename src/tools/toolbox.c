@@ -104,6 +104,10 @@ const hutch_tool *hutch_toolbox_tool_at(const hutch_toolbox *toolbox, size_t ind
     return index < toolbox->tools.count ? &toolbox->tools.at[index].shown : NULL;
 }
 
+hutch_sandbox *hutch_toolbox_sandbox(const hutch_toolbox *toolbox) {
+    return toolbox->sandbox;
+}
+
 const hutch_skills *hutch_toolbox_skills(const hutch_toolbox *toolbox) {
     return toolbox->skills;
 }
@@ -147,6 +151,10 @@ hutch_status hutch_tool_call_new(const char *name, const char *parameters, size_
 hutch_status hutch_tool_call_narrow(hutch_tool_call *call, const hutch_policy *settings,
                                     hutch_error *err) {
     return hutch_call_narrow(call->call, settings, err);
+}
+
+void hutch_tool_call_set_pulse(hutch_tool_call *call, hutch_pulse_fn *pulse, void *context) {
+    hutch_call_set_pulse(call->call, pulse, context);
 }
 
 void hutch_tool_call_cancel(hutch_tool_call *call) {

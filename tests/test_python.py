@@ -1,0 +1,50 @@
+"""The Python package, on the system's Python."""
+
+import ast
+import functools
+import shutil
+import subprocess
+
+import pytest
+from harness import ROOT
+
+SCENARIOS = ROOT / "tests/python_scenarios.py"
+NAMES = [
+    node.name
+    for node in ast.parse(SCENARIOS.read_text()).body
+    if any(ast.unparse(mark) == "scenario" for mark in getattr(node, "decorator_list", ()))
+]
+
+
+@functools.cache
+def sanitizer_library():
+    return subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+
+
+@pytest.fixture
+def python(hutch):
+    def run(*words, **options):
+        env = hutch.env | {"PYTHONPATH": str(hutch.install / "python")}
+        if hutch.install.name == "sanitized":
+            env |= {"LD_PRELOAD": sanitizer_library(), "ASAN_OPTIONS": "detect_leaks=0"}
+        return hutch.host("/usr/bin/python3", "-X", "dev", *words, env=env, **options)
+
+    return run
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_scenario(hutch, python, name):
+    assert python(shutil.copy(SCENARIOS, hutch.scratch), name).stderr == ""
+
+
+@pytest.mark.once
+def test_a_host_is_allowed_from_its_denial(hutch, net, python):
+    net.https("a.test")
+    code = """if True:
+        import hutch
+        with hutch.Sandbox(allowed_outbound_hosts="b.test") as box:
+            refused = box.run(["curl", "-s", "https://a.test/"])
+            assert not refused.ok
+            box.allow(**refused.denials[0].settings)
+            print(box.run(["curl", "-s", "https://a.test/"]).stdout, end="")"""
+    assert python("-c", code).stdout == "hello from a.test/\n"
