@@ -1,4 +1,4 @@
-"""The hosts that tests run as on. Each withholds something, so that `auto` picks another enforcer."""
+"""The hosts that tests run as on. Most withhold something, so `auto` picks another enforcer."""
 
 import ctypes
 import errno

@@ -26,11 +26,12 @@ static bool refuse_writing_in_proc(void) {
     __u64 rights = LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_REFER;
     long ruleset = syscall(SYS_landlock_create_ruleset, &rights, sizeof rights, 0);
     DIR *root = opendir("/");
-    if (!root)
+    int folder = root ? dirfd(root) : -1;
+    if (folder < 0)
         return false;
     for (struct dirent *entry; (entry = readdir(root));) {
         struct landlock_path_beneath_attr rule = {
-            rights, openat(dirfd(root), entry->d_name, O_PATH | O_CLOEXEC)};
+            rights, openat(folder, entry->d_name, O_PATH | O_CLOEXEC)};
         if (*entry->d_name != '.' && strcmp(entry->d_name, "proc") != 0)
             syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     }

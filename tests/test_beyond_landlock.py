@@ -131,7 +131,8 @@ def test_nor_does_it_reach_a_socket_of_the_host(hutch):
 def test_a_process_of_the_host_is_out_of_reach(hutch, reach):
     sleeper = hutch.start(["sleep", "100"], start_new_session=True)
     wait_until(lambda: Path(f"/proc/{sleeper.pid}/comm").read_text() == "sleep\n", "it sleeps")
-    code = f"import fcntl, os, resource, signal; pid = {sleeper.pid}; assert pid != os.getpid(); {reach}"
+    code = f"import fcntl, os, resource, signal; pid = {sleeper.pid}\n"
+    code += f"assert pid != os.getpid(); {reach}"
     assert hutch.python(code).exit_code == 1
     hutch.host("python3", "-c", code)
 
@@ -148,9 +149,10 @@ def test_a_guest_signals_its_own_processes_also_in_another_call(hutch):
 def test_no_datagram_reaches_the_host(hutch, net):
     code = """
 import socket, sys
-family = socket.AF_UNIX if sys.argv[1] == "s" else socket.AF_INET
-sender = socket.socketpair(family, socket.SOCK_DGRAM)[0] if family == socket.AF_UNIX else socket.socket(family, socket.SOCK_DGRAM)
-sender.sendto(sys.argv[2].encode(), "s" if family == socket.AF_UNIX else ("127.0.0.1", 7000))
+if sys.argv[1] == "s":
+    socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(sys.argv[2].encode(), "s")
+else:
+    socket.socket(type=socket.SOCK_DGRAM).sendto(sys.argv[2].encode(), ("127.0.0.1", 7000))
 """
     server = net.udp("localhost", 7000)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:

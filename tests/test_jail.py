@@ -29,7 +29,7 @@ def in_own_network(hutch, script, *arguments):
 
 def test_a_guest_has_no_privilege(hutch):
     status = dict(line.split(":\t") for line in hutch.ok("cat /proc/self/status").splitlines())
-    # With no new privileges the bounding set gives nothing, and only a namespace lets it be emptied.
+    # With no new privileges the bounding set gives nothing, and emptying it takes a namespace.
     sets = ["CapInh", "CapPrm", "CapEff", "CapAmb", *["CapBnd"] * (hutch.enforcer != "landlock")]
     assert {status[name] for name in sets} == {"0" * 16}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")

@@ -32,7 +32,8 @@ def test_node_uses_files_children_and_workers(hutch):
     script = """
         require("fs").writeFileSync("made.txt", require("child_process").execSync("echo child"));
         const {Worker} = require("worker_threads");
-        new Worker("console.log(require('os').userInfo().homedir == process.env.HOME)", {eval: true});
+        const isAtHome = "require('os').userInfo().homedir == process.env.HOME";
+        new Worker(`console.log(${isAtHome})`, {eval: true});
     """
     assert hutch.run("node", "-e", script).stdout == "true\n"
     assert (hutch.work / "made.txt").read_text() == "child\n"

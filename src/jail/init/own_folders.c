@@ -50,8 +50,9 @@ int own_folder_for(int root, const char *path) {
 /* The folder stands in for the host's, so a file written to it would only seem to be saved. */
 void own_folder_close_above(int root, const char *path) {
     const char *in_tmp = path_below(PRIVATE_TMP, path);
-    if (in_tmp && strchr(in_tmp, '/'))
-        fchmodat(own_folder_for(root, path), ".", 0555, 0);
+    int folder = in_tmp && strchr(in_tmp, '/') ? own_folder_for(root, path) : -1;
+    if (folder >= 0)
+        fchmodat(folder, ".", 0555, 0);
 }
 
 void own_files_make(int root) {

@@ -41,6 +41,7 @@ static int serve_with(struct plea *plea, int (*handler)(struct plea *), const ui
 }
 
 static int serve(struct plea *plea) {
+    // NOLINTBEGIN(bugprone-branch-clone): the rows come from a table.
     switch (plea->call.data.nr) {
         DEPUTY_OPENS(SERVE)
         DEPUTY_CHECKS(SERVE)
@@ -53,6 +54,7 @@ static int serve(struct plea *plea) {
     default:
         return NOT_THE_DEPUTYS;
     }
+    // NOLINTEND(bugprone-branch-clone)
 }
 
 static bool try_to_answer(struct plea plea) {

@@ -17,8 +17,10 @@ struct mixed_folder {
     uint64_t changed;
 };
 
+typedef LIST(struct mixed_folder) mixed_list;
+
 static struct arena arena;
-static LIST(struct mixed_folder) mixed_folders;
+static mixed_list mixed_folders;
 
 static void allow(int fd, mode_t type, enum landlock_access access) {
     must(fd < 0 || landlock_allow(init.divider, init.landlock_abi, fd, type, access) ? 0 : -1,
@@ -58,7 +60,7 @@ static void allow_all_but(const text_list *hidden, const char *path, mode_t type
 void deputy_make_rules(void) {
     arena_free(&arena);
     arena = (struct arena){0};
-    mixed_folders = (typeof(mixed_folders)){0};
+    mixed_folders = (mixed_list){0};
     drop_fd(&init.divider);
     init.divider = must(landlock_sealed_ruleset(init.landlock_abi), "make a Landlock ruleset");
     text_list hidden = {0};

@@ -117,6 +117,8 @@ static int follow_link(struct walk *walk, const char *name) {
 
 /* Opens the next name in the spot's folder. */
 static int step(struct walk *walk, const char *name) {
+    if (walk->spot->folder < 0)
+        return EMFILE;
     if (text_equal(name, "..") && !walk->depth && walk->way->resolve & STAYS_BELOW) {
         if (walk->way->resolve & RESOLVE_BENEATH)
             return EXDEV;
