@@ -65,6 +65,14 @@ static void confine_init(int ruleset, int own_root, int cgroup_parent) {
         init.landlock_abi >= LANDLOCK_SCOPES_ABI && kill(getppid(), 0) < 0 && errno == EPERM;
 }
 
+static void furnish(int own_root) {
+    own_folders_make(own_root, 0);
+    own_files_make(own_root);
+    FOR_EACH (mount, init.plan.mounts)
+        if (init_has_own_root())
+            own_folder_close_above(own_root, mount->guest);
+}
+
 void setup_without_mounts(int cgroup_parent) {
     /* No group of the caller's may be one that guests can join or signal. */
     session_leave_caller();
@@ -83,18 +91,18 @@ void setup_without_mounts(int cgroup_parent) {
 
     SCOPED(drop_fd) int ruleset = setup_receive_plan();
     int own_root = init.attic = make_own_root();
-    own_folders_make(own_root, 0);
-    own_files_make(own_root);
-    FOR_EACH (mount, init.plan.mounts)
-        if (init_has_own_root())
-            own_folder_close_above(own_root, mount->guest);
+    if (init_has_own_root())
+        furnish(own_root);
     if (init_has_deputy()) {
         confine_init(ruleset, own_root, cgroup_parent);
         deputy_make_rules();
     } else {
         init.plan.mounts.count = init.plan.guards.count = init.plan.named_writable.count = 0;
     }
+    /* It loads its filter meanwhile. */
+    calls_prepare(&init.limits.first_runner);
+    if (!init_has_own_root())
+        furnish(own_root);
     guards_start();
     setup_announce();
-    calls_prepare(&init.limits.first_runner);
 }
