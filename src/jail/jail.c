@@ -20,7 +20,7 @@
 #include "jail/plan.h"
 
 static hutch_status send_limits(const struct jail *jail, const struct limits *limits,
-                                const struct runner_spec *first_runner, hutch_error *err) {
+                                const struct runner_spec *first_runner, const char *own_root, hutch_error *err) {
     struct jail_limits sent = {
         .kind = jail->enforcer->kind,
         .user = geteuid(),
@@ -30,6 +30,8 @@ static hutch_status send_limits(const struct jail *jail, const struct limits *li
         .small_pages = limits->memory < half_of_ram(),
         .first_runner = *first_runner,
     };
+    if (snprintf(sent.own_root, sizeof sent.own_root, "%s", own_root) >= (int)sizeof sent.own_root)
+        return error_set(err, HUTCH_LIMIT, "the path of %s is too long; link /var/tmp to a shorter one", own_root);
     /* A child that the embedder forks may hold the socket open, so init watches this process too.
      */
     SCOPED(drop_fd) int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
@@ -54,8 +56,7 @@ static hutch_status launch(struct jail *jail, const char *program_dir, const str
 }
 
 hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
-                        const struct limits *limits, const struct runner_spec *first_runner,
-                        hutch_error *err) {
+                        const struct limits *limits, const struct runner_spec *first_runner, const char *own_root, hutch_error *err) {
     *jail = (struct jail){
         .control = -1,
         .process = -1,
@@ -78,7 +79,7 @@ hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, cons
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     jail->control = ends[0];
     jail->far_end = ends[1];
-    TRY(send_limits(jail, limits, first_runner, err));
+    TRY(send_limits(jail, limits, first_runner, own_root, err));
     return enforcer->needs_view ? HUTCH_OK : launch(jail, program_dir, NULL, err);
 }
 

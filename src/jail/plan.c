@@ -63,7 +63,6 @@ void plan_encode(const struct view *view, struct buffer *into) {
             lay_out(view, grant, &arena, &plan);
 
     buffer_put_text(into, view->work_dir ? view->work_dir : view->own.work_dir);
-    buffer_put_text(into, view->own.root);
     buffer_put_number(into, plan.mounts.count);
     FOR_EACH (mount, plan.mounts) {
         buffer_put_text(into, mount->host);
@@ -101,7 +100,6 @@ void plan_encode(const struct view *view, struct buffer *into) {
 
 bool plan_decode(struct reader *from, struct arena *arena, struct plan *out) {
     *out = (struct plan){.current_dir = reader_text(from)};
-    out->own_root = reader_text(from);
     for (size_t left = reader_count(from); left; left--) {
         struct plan_mount mount = {.host = reader_text(from)};
         mount.guest = reader_text(from);

@@ -23,7 +23,6 @@ struct plan_guard {
 
 /* In both lists, a parent comes before what is inside it. */
 struct plan {
-    const char *own_root; /* As in struct own_paths. */
     const char *current_dir;
     LIST(struct plan_mount) mounts;
     LIST(struct plan_guard) guards;

@@ -93,6 +93,7 @@ struct jail_limits {
     uint64_t user, group, memory, processes;
     uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
     struct runner_spec first_runner;
+    char own_root[256]; /* See struct own_paths. Init makes it while the survey runs. */
 };
 
 /* What keeps the limits on memory and processes, besides sampling. */

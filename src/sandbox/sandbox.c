@@ -28,8 +28,6 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     sandbox->view.masks_sockets =
         kind == JAIL_NAMESPACES && sandbox->jail.landlock_abi < LANDLOCK_SOCKETS_ABI;
     sandbox->view.has_deputy = jail_has_deputy(kind);
-    if (!jail_has_own_root(kind))
-        TRY(own_root_choose(arena, &sandbox->view.own.root, err));
     TRY(survey(policy, sandbox->program_dir, &sandbox->view, err));
     FOR_EACH (variable, policy->env)
         LIST_ADD(arena, &sandbox->env, arena_text(arena, *variable));
@@ -79,8 +77,12 @@ static hutch_status open_with(const struct enforcer *enforcer, const hutch_polic
     hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
     if (!sandbox)
         return error_no_memory(err);
+    sandbox->view.own.root = "";
     hutch_status status = own_programs_find(sandbox->program_dir, err);
+    if (status == HUTCH_OK && !jail_has_own_root(enforcer->kind))
+        status = own_root_choose(&sandbox->view.arena, &sandbox->view.own.root, err);
     if (status != HUTCH_OK) {
+        arena_free(&sandbox->view.arena);
         free(sandbox);
         return status;
     }
@@ -102,7 +104,7 @@ static hutch_status open_with(const struct enforcer *enforcer, const hutch_polic
     struct runner_spec runner =
         sandbox_runner_for(wasm_first ? RUNNER_WASM : RUNNER_NATIVE, &sandbox->limits);
     status =
-        jail_start(&sandbox->jail, enforcer, sandbox->program_dir, &sandbox->limits, &runner, err);
+        jail_start(&sandbox->jail, enforcer, sandbox->program_dir, &sandbox->limits, &runner, sandbox->view.own.root, err);
     if (status == HUTCH_OK)
         status = furnish(sandbox, policy, err);
     if (status == HUTCH_OK)

@@ -1,4 +1,5 @@
 /* Sets a jail up, then serves it until the supervisor goes. */
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -136,6 +137,8 @@ int main(void) {
     }
     git_sweep_start();
     calls_serve();
+    /* Init may have taken the core from a supervisor that is exiting, for which somebody waits. */
+    sched_yield();
     end_guests();
     calls_end();
     if (init.cgroup >= 0)

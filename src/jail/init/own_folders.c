@@ -25,11 +25,12 @@ const struct own_folder *own_folder(size_t index) {
     return index < COUNT(folders) - !has_work_dir ? &folders[index] : NULL;
 }
 
-void own_folders_make(int root, size_t first) {
-    if (!first)
+void own_folders_make(int root) {
+    static size_t made;
+    if (!made)
         must(mkdirat(root, "dev", 0755) < 0 && errno != EEXIST ? -1 : 0,
              "make the sandbox's folders");
-    for (const struct own_folder *folder; (folder = own_folder(first)); first++)
+    for (const struct own_folder *folder; (folder = own_folder(made)); made++)
         must(mkdirat(root, folder->path + 1, folder->mode) < 0 && errno != EEXIST ? -1 : 0,
              "make the sandbox's folders");
 }
@@ -56,7 +57,7 @@ void own_folder_close_above(int root, const char *path) {
 }
 
 void own_files_make(int root) {
-    const char *own_root = init.plan.own_root;
+    const char *own_root = init.limits.own_root;
     FOR_EACH (file, init.plan.made) {
         int folder = !*own_root || path_below(own_root, file->path)
                          ? own_folder_for(root, file->path + strlen(own_root))
@@ -72,7 +73,7 @@ int own_nameless_file(void) {
         return open(PRIVATE_SHM, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0777);
     SCRATCH_ARENA(arena);
     const char *path =
-        arena_format(&arena, "%s" PRIVATE_SHM "/.%" PRIx64, init.plan.own_root, clock_now());
+        arena_format(&arena, "%s" PRIVATE_SHM "/.%" PRIx64, init.limits.own_root, clock_now());
     int file = open(path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0700);
     if (file >= 0)
         unlink(path);

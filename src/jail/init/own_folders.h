@@ -14,8 +14,8 @@ struct own_folder {
 /* Those that this sandbox has, or NULL past the last. The work dir is among them only once the plan
  * has come. */
 const struct own_folder *own_folder(size_t index);
-/* Makes the folders from `first` on in `root`. */
-void own_folders_make(int root, size_t first);
+/* Makes, in `root`, those that it has not made yet. */
+void own_folders_make(int root);
 /* Makes those of the plan's files that lie in `root`. A grant that has the name, or the place,
  * wins. */
 void own_files_make(int root);

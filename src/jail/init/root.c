@@ -54,7 +54,7 @@ static void add_rule(int fd, mode_t type, enum landlock_access access) {
 /* One tmpfs holds all of these, so one statfs measures them. Landlock says which are writable. */
 static void make_own_folders(void) {
     static size_t made;
-    own_folders_make(init.root, made);
+    own_folders_make(init.root);
     for (const struct own_folder *folder; (folder = own_folder(made)); made++)
         add_rule(must(openat(init.root, folder->path + 1, O_PATH | O_CLOEXEC),
                       "open the sandbox's folders"),

@@ -25,7 +25,7 @@ static int open_place(int dir, const char *path) {
 
 /* Returns the folder that holds the sandbox's own. */
 static int make_own_root(void) {
-    const char *path = init.plan.own_root;
+    const char *path = init.limits.own_root;
     if (!*path)
         return must(dup(init.root), "open the root");
     SCOPED(drop_fd) int parent = open_place(AT_FDCWD, path_parent(&init.arena, path));
@@ -36,7 +36,7 @@ static int make_own_root(void) {
 
 void setup_remove_own_root(void) {
     if (own_parent >= 0)
-        folder_remove(own_parent, path_name(init.plan.own_root));
+        folder_remove(own_parent, path_name(init.limits.own_root));
 }
 
 static void allow(int ruleset, int dir, const char *path, mode_t type,
@@ -66,7 +66,6 @@ static void confine_init(int ruleset, int own_root, int cgroup_parent) {
 }
 
 static void furnish(int own_root) {
-    own_folders_make(own_root, 0);
     own_files_make(own_root);
     FOR_EACH (mount, init.plan.mounts)
         if (init_has_own_root())
@@ -89,8 +88,10 @@ void setup_without_mounts(int cgroup_parent) {
     init.proc = must(open_place(AT_FDCWD, "/proc"), "open /proc");
     must(fchdir(init.root), "enter the root");
 
-    SCOPED(drop_fd) int ruleset = setup_receive_plan();
     int own_root = init.attic = make_own_root();
+    own_folders_make(own_root);
+    SCOPED(drop_fd) int ruleset = setup_receive_plan();
+    own_folders_make(own_root);
     if (init_has_own_root())
         furnish(own_root);
     if (init_has_deputy()) {

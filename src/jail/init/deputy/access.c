@@ -17,7 +17,7 @@ const struct plan_mount *access_grant_at(const char *path) {
 
 /* Without a root of their own, these come before the grants, which may hold or hide them. */
 static const struct own_folder *own_folder_at(const char *path) {
-    const char *own_root = init.plan.own_root;
+    const char *own_root = init.limits.own_root;
     if (*own_root ? !path_below(own_root, path) : access_grant_at(path) != NULL)
         return NULL;
     const struct own_folder *folder;
@@ -46,7 +46,7 @@ enum access access_at(const char *path) {
     if (own && own->access != LANDLOCK_WRITE)
         return ACCESS_READ;
     if (own)
-        return text_equal(own->path, path + strlen(init.plan.own_root)) ? ACCESS_PINNED
+        return text_equal(own->path, path + strlen(init.limits.own_root)) ? ACCESS_PINNED
                                                                         : ACCESS_FULL;
     const struct plan_mount *mount = access_grant_at(path);
     if (!mount)

@@ -81,10 +81,10 @@ void deputy_make_rules(void) {
             allow_all_but(&hidden, mount->guest, mount->type);
     }
     const struct own_folder *own;
-    for (size_t i = 0; !*init.plan.own_root && (own = own_folder(i)); i++)
+    for (size_t i = 0; !*init.limits.own_root && (own = own_folder(i)); i++)
         allow_all_but(&hidden, own->path, S_IFDIR);
-    if (*init.plan.own_root)
-        allow_path(init.plan.own_root, S_IFDIR, LANDLOCK_READ);
+    if (*init.limits.own_root)
+        allow_path(init.limits.own_root, S_IFDIR, LANDLOCK_READ);
     for (const char *const *device = view_devices; *device; device++)
         allow_path(*device, S_IFCHR, LANDLOCK_WRITE);
     allow(init.proc, S_IFDIR, LANDLOCK_LIST);

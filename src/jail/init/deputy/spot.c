@@ -72,9 +72,9 @@ static int go_to_root(struct walk *walk) {
     walk->spot->folder =
         fcntl(walk->way->resolve & RESOLVE_IN_ROOT ? walk->start : init.root, F_DUPFD_CLOEXEC, 0);
     /* The host's /dev/shm is everyone's, and programs do no more there than the deputy sees. */
-    if (!*init.plan.own_root || !path_below("/dev/shm", walk->rest))
+    if (!*init.limits.own_root || !path_below("/dev/shm", walk->rest))
         return 0;
-    return put_in_front(walk, init.plan.own_root, strlen(init.plan.own_root));
+    return put_in_front(walk, init.limits.own_root, strlen(init.limits.own_root));
 }
 
 /* A link such as /proc/PID/fd/1 leads to a file, whatever its text says. Init could follow those of

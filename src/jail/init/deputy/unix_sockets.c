@@ -20,7 +20,7 @@ static size_t bound_count;
 
 /* All of the host shares one space of abstract names, so the sandbox's begin with its own name. */
 static const char *prefix(void) {
-    return *init.plan.own_root ? path_name(init.plan.own_root) : "";
+    return *init.limits.own_root ? path_name(init.limits.own_root) : "";
 }
 
 static bool has_prefix(const struct sockaddr_un *address, socklen_t size) {
