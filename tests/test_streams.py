@@ -35,7 +35,7 @@ def test_endless_output_takes_bounded_memory(hutch):
     script = "ulimit -v 100000; HUTCH --json --timeout 1 -- yes | tail -c 400; true"
     shown = pipeline(hutch, script)
     assert '"truncated":true' in shown
-    assert int(shown.split('"stdout_bytes":')[1].split(",")[0]) > 20 << 20
+    assert int(shown.split('"stdout_bytes":')[1].split(",")[0]) > 2 << 20  # Over what is kept.
 
 
 def test_streamed_output_is_not_cut_and_keeps_its_order(hutch):

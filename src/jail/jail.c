@@ -20,7 +20,8 @@
 #include "jail/plan.h"
 
 static hutch_status send_limits(const struct jail *jail, const struct limits *limits,
-                                const struct runner_spec *first_runner, const char *own_root, hutch_error *err) {
+                                const struct runner_spec *first_runner, const char *own_root,
+                                hutch_error *err) {
     struct jail_limits sent = {
         .kind = jail->enforcer->kind,
         .user = geteuid(),
@@ -31,7 +32,8 @@ static hutch_status send_limits(const struct jail *jail, const struct limits *li
         .first_runner = *first_runner,
     };
     if (snprintf(sent.own_root, sizeof sent.own_root, "%s", own_root) >= (int)sizeof sent.own_root)
-        return error_set(err, HUTCH_LIMIT, "the path of %s is too long; link /var/tmp to a shorter one", own_root);
+        return error_set(err, HUTCH_LIMIT,
+                         "the path of %s is too long; link /var/tmp to a shorter one", own_root);
     /* A child that the embedder forks may hold the socket open, so init watches this process too.
      */
     SCOPED(drop_fd) int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
@@ -56,7 +58,8 @@ static hutch_status launch(struct jail *jail, const char *program_dir, const str
 }
 
 hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
-                        const struct limits *limits, const struct runner_spec *first_runner, const char *own_root, hutch_error *err) {
+                        const struct limits *limits, const struct runner_spec *first_runner,
+                        const char *own_root, hutch_error *err) {
     *jail = (struct jail){
         .control = -1,
         .process = -1,

@@ -23,8 +23,8 @@ uint64_t half_of_ram(void);
 /* Opening takes two steps, so that the survey runs while the kernel makes namespaces.
  * Call jail_stop whether or not they succeed. */
 hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
-                        const struct limits *limits, const struct runner_spec *first_runner, const char *own_root,
-                        hutch_error *err);
+                        const struct limits *limits, const struct runner_spec *first_runner,
+                        const char *own_root, hutch_error *err);
 hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
                           hutch_error *err);
 /* Says why the jail no longer answers. */

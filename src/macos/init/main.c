@@ -18,7 +18,7 @@ static int own_parent = -1, wake_up[2];
 static void clean_up(void) {
     calls_end();
     if (own_parent >= 0)
-        folder_remove(own_parent, path_name(init.plan.own_root));
+        folder_remove(own_parent, path_name(init.limits.own_root));
 }
 
 void init_fail(hutch_status kind, const char *format, ...) {
@@ -87,7 +87,7 @@ static void receive_plan(void) {
 }
 
 static void furnish(void) {
-    const char *path = init.plan.own_root;
+    const char *path = init.limits.own_root;
     SCOPED(drop_fd) int parent = file_open(AT_FDCWD, path_parent(&init.arena, path), O_PATH | O_DIRECTORY,
                                  RESOLVE_NO_SYMLINKS);
     must(parent < 0 ? -1 : mkdirat(parent, path_name(path), 0700), "make the sandbox's folder");

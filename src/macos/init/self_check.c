@@ -15,7 +15,7 @@
 static struct sockaddr_in listener_address = {.sin_family = AF_INET};
 
 static const char *at(const char *name) {
-    return path_join(&init.arena, init.plan.own_root, name);
+    return path_join(&init.arena, init.limits.own_root, name);
 }
 
 static bool reads(const char *path) {
@@ -109,7 +109,7 @@ static int listen_on_loopback(void) {
 }
 
 static const char *trial_profile(const struct marker *marker) {
-    struct view view = {.own.root = init.plan.own_root};
+    struct view view = {.own.root = init.limits.own_root};
     LIST_ADD(&init.arena, &view.grants,
              (struct grant){at(WORK), .type = S_IFDIR, .writable = true});
     LIST_ADD(&init.arena, &view.guards, (struct guard){at(GUARDED), .kind = GUARD_READ_ONLY});

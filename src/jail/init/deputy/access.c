@@ -47,7 +47,7 @@ enum access access_at(const char *path) {
         return ACCESS_READ;
     if (own)
         return text_equal(own->path, path + strlen(init.limits.own_root)) ? ACCESS_PINNED
-                                                                        : ACCESS_FULL;
+                                                                          : ACCESS_FULL;
     const struct plan_mount *mount = access_grant_at(path);
     if (!mount)
         return ACCESS_NONE;
