@@ -31,9 +31,7 @@ static hutch_status send_limits(const struct jail *jail, const struct limits *li
         .small_pages = limits->memory < half_of_ram(),
         .first_runner = *first_runner,
     };
-    if (snprintf(sent.own_root, sizeof sent.own_root, "%s", own_root) >= (int)sizeof sent.own_root)
-        return error_set(err, HUTCH_LIMIT,
-                         "the path of %s is too long; link /var/tmp to a shorter one", own_root);
+    stpcpy(sent.own_root, own_root);
     /* A child that the embedder forks may hold the socket open, so init watches this process too.
      */
     SCOPED(drop_fd) int self = (int)syscall(SYS_pidfd_open, getpid(), 0);

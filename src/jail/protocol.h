@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "policy/view.h"
+
 enum jail_kind { JAIL_NAMESPACES, JAIL_BUBBLEWRAP, JAIL_LANDLOCK, JAIL_SUBPROCESS, JAIL_SEATBELT };
 
 /* With it come its own processes and network. */
@@ -93,7 +95,7 @@ struct jail_limits {
     uint64_t user, group, memory, processes;
     uint64_t small_pages; /* Huge pages fill memory faster than a sampled limit can follow. */
     struct runner_spec first_runner;
-    char own_root[256]; /* See struct own_paths. Init makes it while the survey runs. */
+    char own_root[OWN_ROOT_SIZE]; /* See struct own_paths. Init makes it while the survey runs. */
 };
 
 /* What keeps the limits on memory and processes, besides sampling. */

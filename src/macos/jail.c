@@ -39,7 +39,7 @@ static int spawn_init(const char *program, int socket, int lifeline, pid_t *pid)
 hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, const char *program_dir,
                         const struct limits *limits,
                         __attribute__((unused)) const struct runner_spec *first_runner,
-                        hutch_error *err) {
+                        const char *own_root, hutch_error *err) {
     *jail = (struct jail){
         .control = -1, .process = -1, .root = -1, .enforcer = enforcer, .owner = getpid()};
     int control[2] = {-1, -1}, lifeline[2] = {-1, -1};
@@ -50,6 +50,7 @@ hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, cons
     jail->process = lifeline[0];
     struct jail_limits sent = {enforcer->kind, .memory = limits->memory,
                                .processes = limits->processes};
+    stpcpy(sent.own_root, own_root);
     if (!is_ready || !message_send(jail->control, MESSAGE_LIMITS, &sent, sizeof sent, NULL, 0))
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m; run fewer at once");
     SCRATCH_ARENA(arena);

@@ -19,6 +19,8 @@
 #define STAGE_LAYER "layer"
 #define STAGE_SCRATCH "scratch"
 
+enum { OWN_ROOT_SIZE = 256 };
+
 enum grant_origin {
     GRANT_SYSTEM,    /* Every sandbox has it. */
     GRANT_ETC,       /* Likewise, and one of the many in /etc, which are mounted in bulk. */

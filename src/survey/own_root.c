@@ -1,12 +1,14 @@
 #include "survey/own_root.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/scope.h"
+#include "policy/view.h"
 
 /* The first is on a disk, where files need not be counted as memory. */
 const char *const own_root_places[] = {"/var/tmp", "/tmp", NULL};
@@ -31,10 +33,10 @@ hutch_status own_root_choose(struct arena *arena, const char **out, hutch_error 
         return error_set(err, HUTCH_SYSTEM, "cannot name the sandbox's folder: %m");
     for (const char *const *place = own_root_places; *place; place++) {
         const char *parent = own_root_parent(arena, file_resolve(arena, "/", *place, NULL));
-        if (is_private_folder(parent)) {
-            *out = arena_format(arena, "%s/%012" PRIx64, parent, chance >> 16);
-            return HUTCH_OK;
-        }
+        *out = arena_format(arena, "%s/%012" PRIx64, parent, chance >> 16);
+        errno = ENAMETOOLONG;
+        if (strlen(*out) < OWN_ROOT_SIZE && is_private_folder(parent))
+            return arena->failed ? error_no_memory(err) : HUTCH_OK;
     }
     return error_set(
         err, HUTCH_SYSTEM,

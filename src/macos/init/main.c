@@ -95,7 +95,7 @@ static void furnish(void) {
     SCOPED(drop_fd) int root =
         must(file_open(own_parent, path_name(path), O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS),
              "open the sandbox's folder");
-    own_folders_make(root, 0);
+    own_folders_make(root);
     own_files_make(root);
     self_check(root);
 }
