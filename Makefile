@@ -9,7 +9,7 @@ WASM ?= 1
 TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
-.PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test old-kernel-test stage-proof lint format bench clean
+.PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .NOTPARALLEL:
 
@@ -56,6 +56,9 @@ wasi-testsuite: wasm
 
 cpython-test: native
 	python3 tests/compare_cpython.py $(PYTHON) $(MODULES)
+
+humaneval: native
+	python3 tests/humaneval.py $(SUITE)
 
 old-kernel-test: sanitized
 	@deps/setup old-kernel
@@ -107,6 +110,7 @@ bench: wasm python
 	python3 bench/mcp.py
 	python3 bench/network.py
 	python3 bench/exec.py
+	python3 bench/batch.py
 	python3 bench/enforcers.py
 	python3 bench/stage.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py

@@ -33,6 +33,7 @@ def batch(hutch, jobs, *flags, exit_code=0):
     return results
 
 
+@pytest.mark.behaviour
 def test_each_job_has_its_own_code_input_files_and_variables(hutch):
     code = "import os, sys, lib.near as n; print(input(), n.X, open('b', 'rb').read(), "
     code += "sys.argv[1:], os.environ['A'], os.environ['B'])"
@@ -55,6 +56,7 @@ def test_each_job_has_its_own_code_input_files_and_variables(hutch):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs("private_tmp")
 def test_a_job_that_runs_away_gets_its_status_and_harms_no_other(hutch):
     rows = [
         ("timeout", "import time; time.sleep(99)", {"timeout": "100ms"}),
@@ -72,6 +74,8 @@ def test_a_job_that_runs_away_gets_its_status_and_harms_no_other(hutch):
     assert {(result.passed, result.stdout) for result in results[1::2]} == {(True, "fine\n")}
 
 
+@pytest.mark.behaviour
+@pytest.mark.needs("files")
 def test_a_job_cannot_read_the_jobs_or_the_results_though_their_folder_is_granted(hutch):
     write(hutch.work / "shared.txt", "shared")
     names = ["shared.txt", "jobs.jsonl", "results.jsonl"]
@@ -101,6 +105,7 @@ def test_cases_are_judged_one_by_one_and_the_first_failure_is_shown(hutch, langu
     assert result.usage.cpu_ms == pytest.approx(sum(c.usage.cpu_ms for c in result.cases), abs=0.01)
 
 
+@pytest.mark.needs("files")
 def test_a_program_is_compiled_once_outside_its_limits_and_each_case_starts_afresh(hutch):
     code = '#include <stdio.h>\n#include "near.h"\n'
     code += 'int main() { printf("%d %s", !fopen("mark", "wx"), NAME); }'
@@ -222,7 +227,7 @@ def test_a_bad_line_is_reported_and_the_rest_run(hutch):
 
 def test_jobs_may_be_saved_on_windows_or_come_through_a_pipe_one_at_a_time(hutch):
     text = '\ufeff{"Code": "print(1)"}\r\n\r\n  {"code": "print(2)", "language": "PY",}'
-    done = hutch.cli("batch", "-j", "1", write(hutch.work / "jobs.jsonl", text))
+    done = hutch.cli("batch", "-j1", write(hutch.work / "jobs.jsonl", text))
     results = map(parse_result, done.stdout.splitlines())
     assert [(result.number, result.stdout) for result in results] == [(1, "1\n"), (3, "2\n")]
     piped = hutch.start([hutch.program, "batch", "-"])
@@ -233,6 +238,7 @@ def test_jobs_may_be_saved_on_windows_or_come_through_a_pipe_one_at_a_time(hutch
     assert piped.wait() == 0
 
 
+@pytest.mark.needs("files")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_batch_goes_on_with_no_job_lost_or_doubled(hutch, number):
     go = hutch.outside / "go"
@@ -273,6 +279,7 @@ def test_a_mended_line_is_tried_again_and_other_jobs_results_are_never_mixed_in(
     assert sorted(os.listdir(hutch.work)) == ["jobs.jsonl", "results.jsonl"]
 
 
+@pytest.mark.needs("files")
 def test_mistakes_are_explained_and_no_file_is_harmed(hutch):
     jobs = save(hutch, [{"code": "1"}])
     notes = write(hutch.work / "notes", "a line without its end")
@@ -293,6 +300,14 @@ def test_mistakes_are_explained_and_no_file_is_harmed(hutch):
         done = hutch.cli("batch", *words)
         assert done.returncode == 125 and message in done.stderr, words
     assert (jobs.read_text(), notes.read_text()) == ('{"code": "1"}\n', "a line without its end")
+
+
+@pytest.mark.once
+def test_workers_get_the_descriptors_that_they_need_or_are_refused(hutch):
+    save(hutch, [{"language": "bash", "code": "cat; sleep .1", "stdin": "x"}] * 8)
+    command = [hutch.program, *COMMAND, "--workers=8"]
+    assert "ulimit -n" in hutch.host("prlimit", "--nofile=64:128", *command, check=False).stderr
+    assert "8 passed" in hutch.host("prlimit", "--nofile=64:240", *command).stderr
 
 
 @pytest.mark.once

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -80,12 +81,20 @@ static void *work(void *argument) {
             eventfd_write(batch->ready, 1);
         }
     }
+    lane_close(&worker->lane);
     return NULL;
 }
 
 static size_t count_cores(void) {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+}
+
+static size_t count_workers_with_fds(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    size_t shares = limit.rlim_cur / FDS_PER_WORKER;
+    return shares > SPARE_WORKERS ? shares - SPARE_WORKERS : 1;
 }
 
 static hutch_status adopt_policy(hutch_batch *batch, const hutch_policy *given, hutch_error *err) {
@@ -131,7 +140,13 @@ hutch_status hutch_batch_open(const hutch_policy *policy, const hutch_batch_opti
         return error_set(err, HUTCH_LIMIT, "a batch has at most %d workers", HUTCH_MAX_WORKERS);
     const struct language *language;
     TRY(snippet_find_language(chosen.language ? chosen.language : "python", &language, err));
+    size_t most = count_workers_with_fds();
+    if (chosen.workers > most)
+        return error_set(err, HUTCH_LIMIT,
+                         "the limit on open files allows only %zu workers; raise it with ulimit -n",
+                         most);
     size_t count = chosen.workers ? chosen.workers : count_cores();
+    count = count < most ? count : most;
     hutch_batch *batch = calloc(1, sizeof *batch + count * sizeof *batch->workers);
     if (!batch)
         return error_no_memory(err);

@@ -4,13 +4,14 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/scope.h"
 #include "base/text.h"
-#include "batch/job.h"
+#include "batch/lane.h"
 #include "batch/results_file.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
@@ -156,7 +157,8 @@ static hutch_status run_jobs(struct session *session, hutch_error *err) {
 static hutch_status hide_if_file(hutch_policy *policy, int fd, hutch_error *err) {
     SCRATCH_ARENA(arena);
     struct stat info;
-    if (fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || !info.st_nlink)
+    bool is_confined = !policy->enforcer || !text_equal(policy->enforcer, "subprocess");
+    if (!is_confined || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || !info.st_nlink)
         return HUTCH_OK;
     const char *path = file_read_link(&arena, arena_format(&arena, "/proc/self/fd/%d", fd));
     return path ? hutch_policy_set(policy, "hide", path, err) : HUTCH_OK;
@@ -174,6 +176,17 @@ static hutch_status read_options(const struct options *options, hutch_batch_opti
         return error_set(err, HUTCH_INVALID, "--workers takes a number, from 1 to %d",
                          HUTCH_MAX_WORKERS);
     return HUTCH_OK;
+}
+
+/* Guests inherit the limit, so it is raised no further than the workers need. */
+static void make_room_for(size_t workers) {
+    rlim_t count = workers ? workers : (rlim_t)sysconf(_SC_NPROCESSORS_ONLN);
+    rlim_t needed = (count + SPARE_WORKERS) * FDS_PER_WORKER;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed) {
+        limit.rlim_cur = needed < limit.rlim_max ? needed : limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 static hutch_status run_batch(const struct options *options, struct session *session,
@@ -199,6 +212,7 @@ static hutch_status run_batch(const struct options *options, struct session *ses
     progress->passed = session->results.passed;
     progress->is_shown =
         isatty(STDERR_FILENO) && !isatty(session->results.fd) && !isatty(session->jobs);
+    make_room_for(chosen.workers);
     hutch_batch *opened;
     TRY(hutch_batch_open(options->policy, &chosen, &opened, err));
     running = opened;

@@ -12,7 +12,8 @@ static bool is_named(const char *word, size_t length, const char *flag) {
 
 static bool is_own_flag(const char *word, size_t length, const struct own_flag *flag) {
     return (flag->name && is_named(word, length, flag->name)) ||
-           (flag->short_form && text_equal(word, flag->short_form));
+           (flag->short_form && (flag->takes_value ? text_starts(word, flag->short_form)
+                                                   : text_equal(word, flag->short_form)));
 }
 
 const hutch_setting *setting_named(const char *word, size_t length) {
@@ -34,6 +35,9 @@ static hutch_status take_flag(char ***cursor, enum pass pass, const struct own_f
     while (own < MAX_OWN_FLAGS && !is_own_flag(word, length, &own_flags[own]))
         own++;
     bool is_policy = is_named(word, length, "policy"), is_own = own < MAX_OWN_FLAGS;
+    /* As in -j4. */
+    if (is_own && !text_starts(word, "--"))
+        value = word[2] ? word + 2 + (word[2] == '=') : NULL;
     bool is_help = is_named(word, length, "help") || text_equal(word, "-h");
     bool takes_value =
         is_policy || (setting && setting->value_name) || (is_own && own_flags[own].takes_value);

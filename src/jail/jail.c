@@ -160,6 +160,24 @@ static hutch_status relay_failure(const struct jail *jail, const struct message 
     return error_set(err, cause.kind, "%.*s", (int)sizeof cause.message - 1, cause.message);
 }
 
+/* `reply` is left with what init says besides. */
+static hutch_status await_folder(const struct jail *jail, struct message *reply, int *folder,
+                                 hutch_error *err) {
+    if (!message_receive(jail->control, reply) && errno != EPIPE)
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
+    if (reply->type != MESSAGE_READY)
+        return relay_failure(jail, reply, err);
+    *folder = take_fd(&reply->fds[0]);
+    return HUTCH_OK;
+}
+
+hutch_status jail_open_cell(const struct jail *jail, int *work_dir, hutch_error *err) {
+    if (!message_send(jail->control, MESSAGE_CELL, NULL, 0, NULL, 0))
+        return error_set(err, HUTCH_SYSTEM, "cannot reach the sandbox: %m");
+    SCOPED(message_free) struct message reply = message_new(sizeof(hutch_error));
+    return await_folder(jail, &reply, work_dir, err);
+}
+
 hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
                           hutch_error *err) {
     jail->unenforced = jail->enforcer->gaps(jail, view);
@@ -167,11 +185,7 @@ hutch_status jail_furnish(struct jail *jail, const char *program_dir, const stru
         TRY(launch(jail, program_dir, view, err));
     TRY(send_plan(jail, program_dir, view, err));
     SCOPED(message_free) struct message reply = message_new(sizeof(hutch_error));
-    if (!message_receive(jail->control, &reply) && errno != EPIPE)
-        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
-    if (reply.type != MESSAGE_READY)
-        return relay_failure(jail, &reply, err);
-    jail->root = take_fd(&reply.fds[0]);
+    TRY(await_folder(jail, &reply, &jail->root, err));
     struct reader from = message_reader(&reply);
     reader_take(&from, &jail->means, sizeof jail->means);
     return HUTCH_OK;

@@ -27,6 +27,8 @@ hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, cons
                         const char *own_root, hutch_error *err);
 hutch_status jail_furnish(struct jail *jail, const char *program_dir, const struct view *view,
                           hutch_error *err);
+/* For a jail whose first runner enters cells: makes the next call's, and opens its work dir. */
+hutch_status jail_open_cell(const struct jail *jail, int *work_dir, hutch_error *err);
 /* Says why the jail no longer answers. */
 hutch_status jail_explain_end(const struct jail *jail, hutch_error *err);
 /* Ends all that is in the jail, and waits for that. */

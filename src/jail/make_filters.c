@@ -71,9 +71,9 @@ static const char *const refused_calls[] = {
     "open_tree",     "perf_event_open",
     "pivot_root",    "quotactl",
     "quotactl_fd",   "reboot",
-    "setns",         "swapoff",
-    "swapon",        "syslog",
-    "umount2",       "userfaultfd",
+    "swapoff",       "swapon",
+    "syslog",        "umount2",
+    "userfaultfd",
 };
 
 /* Programs fall back when these seem not to exist. The flags of clone3 are beyond a filter's
@@ -394,7 +394,8 @@ static void add_for_namespaces(scmp_filter_ctx filter, unsigned variant) {
         add_all(filter, SCMP_ACT_NOTIFY, (const char *const[]){"renameat", "renameat2"}, 2);
 }
 
-static scmp_filter_ctx native_filter(unsigned variant) {
+/* All but setns, for which one filter makes exceptions. */
+static scmp_filter_ctx guest_filter(unsigned variant) {
     scmp_filter_ctx filter = new_filter(SCMP_ACT_ALLOW);
     add_all(filter, REFUSE, refused_calls, COUNT(refused_calls));
     add_all(filter, ABSENT, absent_calls, COUNT(absent_calls));
@@ -420,6 +421,20 @@ static scmp_filter_ctx native_filter(unsigned variant) {
         RULE(filter, SCMP_ACT_NOTIFY, SCMP_SYS(clone),
              SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_THREAD | CLONE_NEWUSER, 0));
     }
+    return filter;
+}
+
+static scmp_filter_ctx native_filter(unsigned variant) {
+    scmp_filter_ctx filter = guest_filter(variant);
+    require(seccomp_rule_add(filter, REFUSE, SCMP_SYS(setns), 0));
+    return filter;
+}
+
+/* A job inherits it, but has no capability left with which to enter a namespace. */
+static scmp_filter_ctx cell_filter(unsigned variant) {
+    scmp_filter_ctx filter = guest_filter(variant);
+    RULE(filter, REFUSE, SCMP_SYS(setns), INT_IS(1, 0));
+    RULE(filter, REFUSE, SCMP_SYS(setns), HAS_BITS(1, CLONE_NEWUSER));
     return filter;
 }
 
@@ -521,17 +536,17 @@ static void print_filter(const char *name, scmp_filter_ctx filter, enum newer_ca
     seccomp_release(filter);
 }
 
-static void print_native_filters(void) {
-    for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++) {
-        char name[32];
-        snprintf(name, sizeof name, "native_filter_%u", variant);
-        print_filter(name, native_filter(variant),
+static void print_variants(const char *name, scmp_filter_ctx (*make)(unsigned variant),
+                           unsigned count) {
+    for (unsigned variant = 0; variant < count; variant++) {
+        char numbered[32];
+        snprintf(numbered, sizeof numbered, "%s_%u", name, variant);
+        print_filter(numbered, make(variant),
                      variant & FILTER_DEPUTY ? NEWER_WITHOUT_ATTRIBUTES : NEWER_WITHOUT_SETUID);
     }
-    printf("static const struct sock_fprog native_filters[] = {\n");
-    for (unsigned variant = 0; variant < FILTER_VARIANTS; variant++)
-        printf("    {COUNT(native_filter_%u), (struct sock_filter *)native_filter_%u},\n", variant,
-               variant);
+    printf("static const struct sock_fprog %ss[] = {\n", name);
+    for (unsigned variant = 0; variant < count; variant++)
+        printf("    {COUNT(%s_%u), (struct sock_filter *)%s_%u},\n", name, variant, name, variant);
     printf("};\n");
 }
 
@@ -581,7 +596,8 @@ int main(int count, char **words) {
     print_assumptions();
     /* The machine that builds need not be able to load these filters. */
     require(seccomp_api_set(6));
-    print_native_filters();
+    print_variants("native_filter", native_filter, FILTER_VARIANTS);
+    print_variants("cell_filter", cell_filter, (FILTER_SPAWN | FILTER_ROOT) + 1);
     print_filter("worker_deputy_filter", worker_deputy_filter(false), NEWER_WITHOUT_ATTRIBUTES);
     print_filter("hiding_worker_deputy_filter", worker_deputy_filter(true),
                  NEWER_WITHOUT_ATTRIBUTES);

@@ -34,7 +34,9 @@ enum message_type {
     MESSAGE_NETWORK,  /* supervisor to init: more allowed patterns; the gate's socket, if it is new
                        */
     MESSAGE_WEB,      /* worker to init: a URL, with a socket for the gate */
-    MESSAGE_REPORT,   /* back to the supervisor: struct call_report, to which init adds notes */
+    MESSAGE_CELL,   /* supervisor to init, which answers MESSAGE_READY with the new cell's work dir;
+                       init to a runner: the holder's id; enum cell_fd */
+    MESSAGE_REPORT, /* back to the supervisor: struct call_report, to which init adds notes */
 };
 
 /* Init and each runner find their socket here. */
@@ -44,6 +46,9 @@ enum limits_fd { LIMITS_SUPERVISOR, LIMITS_CGROUP /* optional */ };
 enum plan_fd { PLAN_RULESET, PLAN_WORKER /* optional */, PLAN_COMPONENT_WORKER /* optional */ };
 /* Init keeps the reply socket, which comes first, and passes the rest on. */
 enum call_fd { CALL_STDIN, CALL_STDOUT, CALL_STDERR, CALL_MODULE /* Wasm only */ };
+
+/* A cell's namespaces and its Landlock ruleset; see init/cell.h. */
+enum cell_fd { CELL_PIDS, CELL_MOUNTS, CELL_NETWORK, CELL_IPC, CELL_RULESET, CELL_FDS };
 
 enum runner_kind { RUNNER_NATIVE, RUNNER_WASM, RUNNER_COMPONENT, RUNNER_COMPILER };
 enum { MODULE_KEY_SIZE = 32, MAX_CALLS_AT_ONCE = 1024 };
@@ -68,6 +73,8 @@ struct resident_spec {
     uint64_t keeps_state; /* It is not ended to make room, and a limit interrupts it first. */
     /* The errand comes with the call's three descriptors. Otherwise the runner relays them. */
     uint64_t takes_streams;
+    /* A packet with a cell's descriptors comes before each errand. It may call setns for them. */
+    uint64_t enters_cells;
 };
 
 enum { RESIDENT_CHANNEL = 3, MAX_ERRAND_SIZE = 64 << 10 };
@@ -127,7 +134,7 @@ struct call_report {
     uint64_t gate_requests; /* From init: how many the gate has to account for. */
     uint64_t loopback_port; /* From init: the last that a guest connected to in the jail. */
     uint64_t cpu_time;      /* A runner gives its total so far; init leaves this call's share. */
-    uint64_t is_spent;      /* The worker must serve no other call. */
+    uint64_t is_spent;      /* The worker, or a jail with cells, must serve no other call. */
 };
 
 /* A note is its kind, as a number, and a text. */

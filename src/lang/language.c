@@ -28,6 +28,7 @@ static const struct language languages[] = {
     {"python", "py", "py", .toolchains = {"python3"}, .shims = {"python"},
      .run = {"{0}", "-B", "{shims}/python/hutch_script.py", "{source}"},
      .fork_server = {"{0}", "-B", "{shims}/python/hutch_fork_server.py", "{preload}"},
+     .cell_server = {"{0}", "-B", "{shims}/python/hutch_fork_server.py", "--cells", "{preload}"},
      .keeper = {"{0}", "-B", "{shims}/python/hutch_keeper.py"}, .takes_streams = true,
      .tests = {"# hutch-tests {mark}", ""}},
     {"javascript", "js", "mjs", .toolchains = {"node"}, .shims = {"node"},

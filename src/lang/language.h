@@ -23,8 +23,8 @@ struct language {
     struct {
         const char *key, *option;
     } defaults[1];
-    /* These three are residents: they stay in the sandbox, and get one errand for each call. */
-    command_form transpiler, fork_server, keeper;
+    /* These four are residents: they stay in the sandbox, and get one errand for each call. */
+    command_form transpiler, fork_server, cell_server, keeper;
     /* What goes before and after tests that are appended to the code, so that the program writes
      * \036 and {mark} to stderr if they run to their end. Without `after`, it takes no tests. */
     struct {

@@ -14,7 +14,7 @@
 
 /* Below this, a fork server would take processes that the snippet needs. */
 enum { PROCESSES_FOR_WARMTH = 64 };
-enum role { TRANSPILER, FORK_SERVER, KEEPER, ROLES };
+enum role { TRANSPILER, FORK_SERVER, CELL_SERVER, KEEPER, ROLES };
 
 struct steps {
     hutch_sandbox *sandbox;
@@ -63,16 +63,24 @@ static hutch_status take_step(struct steps *steps, hutch_call *step, const char 
     return HUTCH_OK;
 }
 
+static struct resident_spec resident_for(const struct language *language, enum role role) {
+    return (struct resident_spec){
+        .id = 1 + language_index(language) * ROLES + role,
+        .keeps_state = role == KEEPER,
+        .takes_streams = language->takes_streams,
+        .enters_cells = role == CELL_SERVER,
+    };
+}
+
+struct resident_spec steps_cell_server(const struct language *language) {
+    return resident_for(language, CELL_SERVER);
+}
+
 /* The resident starts with the sandbox's variables alone, so that no call's own reach the next.
  * The errand is the source, the scratch folder, whether stderr is stdout, how many arguments there
  * are, those, and the call's own variables. Returns whether it fits. */
 static bool send_to_resident(const struct steps *steps, enum role role, hutch_call *step) {
-    const struct language *language = steps->language;
-    step->step.resident = (struct resident_spec){
-        .id = 1 + language_index(language) * ROLES + role,
-        .keeps_state = role == KEEPER,
-        .takes_streams = language->takes_streams,
-    };
+    step->step.resident = resident_for(steps->language, role);
     text_list arguments = {0}, *errand = &step->step.errand;
     for (const char *const *word = steps->call->snippet.arguments; role != TRANSPILER && *word;)
         LIST_ADD(steps->arena, &arguments, *word++);
@@ -176,13 +184,21 @@ static bool needs_own_start(const struct steps *steps) {
 static bool may_fork_from_server(const struct steps *steps) {
     return !IS_FOR_MACOS && steps->language->fork_server[0] && steps->limits.spawn &&
            steps->limits.processes >= PROCESSES_FOR_WARMTH && !steps->call->plumbing.terminal &&
-           !(steps->sandbox->snippets.starts_cold && steps->places->number == 1) &&
            !needs_own_start(steps);
+}
+
+static hutch_status run_in_cell(struct steps *steps, hutch_error *err) {
+    hutch_call step;
+    begin_step(steps, steps->language->cell_server, &step);
+    if (!may_fork_from_server(steps) || !send_to_resident(steps, CELL_SERVER, &step))
+        return error_set(err, HUTCH_UNSUPPORTED, "this snippet needs an interpreter of its own");
+    return take_step(steps, &step, "run", err);
 }
 
 static hutch_status run_fresh(struct steps *steps, hutch_error *err) {
     hutch_call step;
-    if (may_fork_from_server(steps)) {
+    bool is_only_call = steps->sandbox->snippets.starts_cold && steps->places->number == 1;
+    if (!is_only_call && may_fork_from_server(steps)) {
         begin_step(steps, steps->language->fork_server, &step);
         if (send_to_resident(steps, FORK_SERVER, &step))
             return take_step(steps, &step, "run", err);
@@ -263,6 +279,8 @@ static hutch_status take_steps(struct steps *steps, hutch_error *err) {
         if (call->build)
             return take_program(steps, err);
     }
+    if (call->step.resident.enters_cells)
+        return run_in_cell(steps, err);
     return call->snippet.keep_state ? run_kept(steps, err) : run_fresh(steps, err);
 }
 

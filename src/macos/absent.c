@@ -1,6 +1,7 @@
 /* What macOS does not have. Each refuses, in the place of a file that only Linux builds. */
 #include "base/error.h"
 #include "jail/bubblewrap.h"
+#include "jail/jail.h"
 #include "jail/launch.h"
 #include "layer/session.h"
 
@@ -37,6 +38,7 @@ void layer_end_session(struct store *store) {}
 hutch_status launch_init(const char *program_dir, const struct view *view, int socket, struct jail *jail, hutch_error *err) NO_PROGRAM
 hutch_status bubblewrap_launch(const char *program_dir, const struct view *view, int socket, struct jail *jail, hutch_error *err) NO_PROGRAM
 hutch_status launch_program(const char *program, char *const *argv, char *const *env, int socket, int complaints, int *pidfd, hutch_error *err) NO_PROGRAM
+hutch_status jail_open_cell(const struct jail *jail, int *work_dir, hutch_error *err) NO_PROGRAM
 void launch_await_end(int *pidfd) {}
 /* clang-format on */
 

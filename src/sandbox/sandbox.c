@@ -103,6 +103,8 @@ static hutch_status open_with(const struct enforcer *enforcer, const hutch_polic
     bool wasm_first = first && program_has_wasm_name(first->argv.at[0]);
     struct runner_spec runner =
         sandbox_runner_for(wasm_first ? RUNNER_WASM : RUNNER_NATIVE, &sandbox->limits);
+    if (first && enforcer->kind == JAIL_NAMESPACES)
+        runner.resident = first->step.resident;
     status = jail_start(&sandbox->jail, enforcer, sandbox->program_dir, &sandbox->limits, &runner,
                         sandbox->view.own.root, err);
     if (status == HUTCH_OK)

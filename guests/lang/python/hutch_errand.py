@@ -7,7 +7,14 @@ import sys
 CHANNEL = 3
 MAX_ERRAND_SIZE = 64 << 10
 FD_SIZE = 4
-ROOM_FOR_STREAMS = _socket.CMSG_SPACE(3 * FD_SIZE)
+REHEARSALS = 12  # Enough for the interpreter to specialize the code.
+
+
+def room_for(descriptors: int) -> int:
+    return _socket.CMSG_SPACE(descriptors * FD_SIZE)
+
+
+ROOM_FOR_STREAMS = room_for(3)
 
 os.set_inheritable(CHANNEL, False)
 channel = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET, 0, CHANNEL)

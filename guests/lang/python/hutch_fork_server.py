@@ -1,4 +1,5 @@
-"""Forks a fresh interpreter for each snippet. Its arguments are the modules to preload.
+"""Forks a fresh interpreter for each snippet. Its arguments are --cells, for a batch, and the
+modules to preload.
 
 Only the child reads the errand, so nothing of one call is in the memory of the next."""
 
@@ -10,10 +11,9 @@ import os
 import resource  # noqa: F401 - os.wait4 would import it later.
 import sys
 
-from hutch_errand import CHANNEL, FD_SIZE, Errand, answer, channel
+from hutch_errand import CHANNEL, FD_SIZE, REHEARSALS, Errand, answer, channel
 from hutch_script import become_script, flush_streams, forget_shims, launcher, run_script
 
-REHEARSALS = 12
 # Signals for a call go to its whole process group, which the server is in.
 CALLS_SIGNALS = (_signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM, _signal.SIGHUP)
 CALLS_SIGNALS += (_signal.SIGUSR1, _signal.SIGUSR2)  # type: ignore[assignment]
@@ -97,12 +97,15 @@ def serve_errand(main: "dict[str, Any]", flush_c: "Callable[[None], object] | No
 def serve() -> int:
     """Returns only in a child, with its exit code."""
     command = [sys.executable, "-B", *sys.argv]
+    in_cells = sys.argv[1:2] == ["--cells"]
+    fork = __import__("hutch_cell").fork if in_cells else os.fork
+    modules = sys.argv[1 + in_cells :]
     forget_shims()
-    folders = package_folders()
+    folders = [] if in_cells else package_folders()  # No job can install a package.
     installed = change_times(folders)
-    preload(sys.argv[1:])
+    preload(modules)
     # Extension modules may print through the C library.
-    flush_c = __import__("ctypes").CDLL(None).fflush if sys.argv[1:] else None
+    flush_c = __import__("ctypes").CDLL(None).fflush if modules else None
     gc.collect()
     gc.freeze()
     rehearse()
@@ -116,7 +119,7 @@ def serve() -> int:
             os.set_inheritable(CHANNEL, True)
             os.execv(command[0], command)
         reseed()
-        child = os.fork()
+        child = fork()
         if not child:
             _signal.pthread_sigmask(_signal.SIG_UNBLOCK, CALLS_SIGNALS)
             return serve_errand(main, flush_c)

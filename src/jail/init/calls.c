@@ -11,6 +11,7 @@
 #include "base/message.h"
 #include "base/scope.h"
 #include "jail/init/broker.h"
+#include "jail/init/cell.h"
 #include "jail/init/census.h"
 #include "jail/init/children.h"
 #include "jail/init/deputy/deputy.h"
@@ -158,6 +159,7 @@ static void finish_call(struct runner *runner, struct call_report report) {
     if (call->interrupted_for)
         report.outcome = call->interrupted_for;
     watch_judge_call(runner, &report);
+    cell_close(&report);
     report.gate_requests = call->gate_requests;
     report.loopback_port = call->loopback_port;
     send_report(call->reply, &report, &call->notes);
@@ -248,6 +250,8 @@ static void begin_call(struct message *message) {
         .cpu_limit = header.cpu_time,
         .notes.limit = MAX_NOTES_SIZE,
     };
+    if (cells_are_used())
+        cell_hand_to(runner);
     watch_begin_call(runner);
     git_sweep_begin_call(&runner->spec);
     size_t fd_count = header.runner.kind == RUNNER_NATIVE ? CALL_MODULE : CALL_MODULE + 1;
@@ -460,6 +464,8 @@ static bool serve_once(void) {
         reap();
     if (from_supervisor.type == MESSAGE_NETWORK)
         network_configure(&from_supervisor);
+    else if (from_supervisor.type == MESSAGE_CELL)
+        cell_open();
     else
         begin_call(&from_supervisor);
     message_clear(&from_supervisor);

@@ -17,6 +17,10 @@
 
 #define CLOCK_TICK (10 * MILLISECOND)
 
+static struct {
+    pid_t top, by;
+} adopted;
+
 struct proc_path {
     char text[64];
 };
@@ -100,9 +104,16 @@ struct process *census_find(const struct census *census, pid_t pid) {
                          : NULL;
 }
 
+void census_count_with(pid_t top, pid_t other) {
+    adopted.top = top;
+    adopted.by = other;
+}
+
 /* The bound is for a loop, which a reused id can make in a census that took some time. */
 static pid_t top_of(const struct census *census, const struct process *process) {
     for (size_t steps = 0; process && steps < census->count; steps++) {
+        if (process->pid == adopted.top)
+            return adopted.by;
         if (process->top || process->parent == init.pid)
             return process->top ? process->top : process->pid;
         process = census_find(census, process->parent);

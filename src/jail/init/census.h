@@ -25,6 +25,8 @@ struct census {
 };
 
 void census_take(struct census *census, bool with_times);
+/* From now on, init's child `top` and all under it count as being under `other`. */
+void census_count_with(pid_t top, pid_t other);
 struct process *census_find(const struct census *census, pid_t pid);
 /* A thread's `top`, without a census; zero if it is not the jail's. */
 pid_t census_top_of(pid_t pid);

@@ -75,6 +75,10 @@ bool mount_restrict_all(int mount, unsigned attributes) {
                   (struct mount_attr){.attr_set = attributes, .propagation = MS_PRIVATE});
 }
 
+bool mount_set_propagation(int mount, unsigned propagation) {
+    return change(mount, AT_RECURSIVE, (struct mount_attr){.propagation = propagation});
+}
+
 bool mount_make_writable(int mount) {
     return change(mount, 0, (struct mount_attr){.attr_clr = MOUNT_ATTR_RDONLY});
 }

@@ -28,6 +28,8 @@ int mount_uncovered(int dir);
 /* Adds attributes to one mount, and not to those under it. */
 bool mount_restrict(int mount, unsigned attributes);
 bool mount_restrict_all(int mount, unsigned attributes);
+/* Sets MS_SHARED or MS_SLAVE on a mount and all under it. */
+bool mount_set_propagation(int mount, unsigned propagation);
 bool mount_make_writable(int mount);
 /* Like mount_copy in one system call, for paths that no guest could have changed. */
 int mount_by_path(const char *source, const char *place);

@@ -29,24 +29,27 @@ static int load(struct sock_fprog filter, unsigned flags) {
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
 }
 
-static bool drop_capabilities(void) {
+bool privileges_keep_only(unsigned capabilities) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capset, &header, none) == 0;
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {
+        {capabilities, capabilities, capabilities}};
+    return syscall(SYS_capset, &header, sets) == 0;
 }
 
 /* With no new privileges, not even root gets its capabilities back from an exec. */
 void privileges_give_up(void) {
     must(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L), "forbid new privileges");
-    must(drop_capabilities() ? 0 : -1, "drop capabilities");
+    must(privileges_keep_only(0) ? 0 : -1, "drop capabilities");
 }
 
 static struct sock_fprog filter_for_native(const struct runner_spec *spec) {
     unsigned spawn = spec->spawn && !forks_are_counted() ? FILTER_SPAWN : 0;
     if (init_has_deputy())
         return native_filters[spawn | FILTER_DEPUTY | (init.hides_files ? FILTER_HIDES : 0)];
-    return native_filters[spawn | (init.limits.user ? 0 : FILTER_ROOT) |
-                          (spec->datagrams ? FILTER_DATAGRAMS : 0) |
+    unsigned root = init.limits.user ? 0 : FILTER_ROOT;
+    if (spec->resident.enters_cells)
+        return cell_filters[spawn | root];
+    return native_filters[spawn | root | (spec->datagrams ? FILTER_DATAGRAMS : 0) |
                           (*init.plan.stage ? FILTER_STAGE : 0) |
                           (places_exist() ? FILTER_GIT : 0)];
 }
@@ -60,7 +63,10 @@ static struct sock_fprog filter_for(const struct runner_spec *spec) {
 }
 
 bool privileges_drop(const struct runner_spec *spec, int *listener) {
-    if (!drop_capabilities() || (spec->read_only && load(PROGRAM(read_only_filter), 0) < 0))
+    /* Landlock and the filter leave them good for little but setns. */
+    unsigned for_cells = 1U << CAP_SYS_ADMIN | 1U << CAP_SYS_CHROOT;
+    if (!privileges_keep_only(spec->resident.enters_cells ? for_cells : 0) ||
+        (spec->read_only && load(PROGRAM(read_only_filter), 0) < 0))
         return false;
     struct sock_fprog filter = filter_for(spec);
     /* A signal must not make a guest repeat a call that init has begun to carry out. */

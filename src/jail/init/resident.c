@@ -19,6 +19,8 @@ static struct {
     pid_t pid; /* -1 if there is none. */
     int channel;
     struct relay relay;
+    pid_t holder; /* Of the call's cell, or zero. */
+    struct message cell;
 } resident = {.pid = -1, .channel = -1};
 
 static bool start(const struct message *call, struct call_report *report) {
@@ -42,6 +44,11 @@ static void send_errand(const struct message *call) {
         buffer_put_text(&errand, *text);
     if (errand.failed)
         _exit(1);
+    if (resident.holder) {
+        message_send_packet(resident.channel, &(struct iovec){"", 1}, 1, resident.cell.fds,
+                            CELL_FDS);
+        message_clear(&resident.cell);
+    }
     /* One that has closed its channel is of no more use. */
     if (!message_send_packet(resident.channel, &(struct iovec){errand.data, errand.length}, 1,
                              call->fds, resident.spec.takes_streams ? RELAY_STREAMS : 0))
@@ -91,13 +98,16 @@ struct leftovers {
     bool any;
 };
 
-/* They are the children of the runner and of the resident: the rest come up as those die. */
+/* They are the children of the runner, the resident and any holder: the rest come up as those die.
+ */
 static struct leftovers find_leftovers(int signal_number) {
     SCRATCH_ARENA(arena);
     pid_list found = {0};
     children_list(getpid(), &arena, &found);
     if (resident.pid > 0)
         children_list(resident.pid, &arena, &found);
+    if (resident.holder)
+        children_list(resident.holder, &arena, &found);
     struct leftovers leftovers = {0};
     FOR_EACH (pid, found) {
         if (*pid == resident.pid)
@@ -179,11 +189,21 @@ static void serve_call(const struct message *call, struct message *scratch) {
         native_reaped_time() + cpu_time_of_resident(answer.reaped_time) + unreaped_time;
     if (resident.pid < 0)
         report.residence = RESIDENT_GONE;
+    resident.holder = 0;
     runner_send_report(&report);
+}
+
+static void take_cell(struct message *message) {
+    struct reader from = message_reader(message);
+    resident.holder = (pid_t)reader_number(&from);
+    census_count_with(resident.holder, getpid());
+    for (size_t i = 0; i < CELL_FDS; i++)
+        resident.cell.fds[i] = take_fd(&message->fds[i]);
 }
 
 void resident_serve(const struct resident_spec *spec) {
     resident.spec = *spec;
+    resident.cell = message_new(0);
     native_begin();
     if (!relay_open(&resident.relay))
         return;
@@ -193,6 +213,8 @@ void resident_serve(const struct resident_spec *spec) {
         native_wait(-1, NEVER, &call);
         if (resident.pid > 0 && has_stirred())
             evict();
+        if (call.type == MESSAGE_CELL)
+            take_cell(&call);
         if (call.type == MESSAGE_CALL)
             serve_call(&call, &scratch);
         message_clear(&call);

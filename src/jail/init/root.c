@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
+#include "jail/init/cell.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
 #include "jail/init/overlay.h"
@@ -61,21 +62,30 @@ static void make_own_folders(void) {
                  S_IFDIR, folder->access);
 }
 
-static void mount_tmpfs(void) {
+int root_mount_tmpfs(int dir, const char *name) {
     char size[24] = "0", files[24] = "0";
     uint64_t capacity = watch_tmpfs_capacity();
     if (capacity) {
         snprintf(size, sizeof size, "%" PRIu64, capacity);
         snprintf(files, sizeof files, "%" PRIu64, capacity / TMPFS_FILE_COST);
     }
-    /* On top of the host's root, where it is in the way of no path that is still to be opened. */
     const char *const options[] = {"size", size, "nr_inodes", files, "mode", "0755", NULL};
-    init.root = must(mount_new("tmpfs", options, INERT, AT_FDCWD, "/"), "mount a tmpfs");
+    return must(mount_new("tmpfs", options, INERT, dir, name), "mount a tmpfs");
+}
+
+static void mount_tmpfs(void) {
+    /* On top of the host's root, where it is in the way of no path that is still to be opened. */
+    init.root = root_mount_tmpfs(AT_FDCWD, "/");
     make_own_folders();
     must(mkdirat(init.root, "dev/pts", 0755) | mkdirat(init.root, "proc", 0555),
          "make the sandbox's folders");
     init.attic = must(openat(init.root, "proc", O_PATH | O_CLOEXEC), "open the attic");
     must(fchdir(init.root), "enter the sandbox's root");
+}
+
+int root_mount_terminals(void) {
+    const char *const options[] = {"ptmxmode", "0666", "max", "256", NULL};
+    return must(mount_new("devpts", options, 0, init.root, "dev/pts"), "mount /dev/pts");
 }
 
 static void mount_devices(void) {
@@ -87,8 +97,7 @@ static void mount_devices(void) {
     }
     for (size_t i = 0; i < COUNT(device_links); i++)
         must(symlinkat(device_links[i][1], init.root, device_links[i][0]), "link a device");
-    const char *const options[] = {"ptmxmode", "0666", "max", "256", NULL};
-    terminals = must(mount_new("devpts", options, 0, init.root, "dev/pts"), "mount /dev/pts");
+    terminals = root_mount_terminals();
     add_rule(must(dup(terminals), "hold /dev/pts"), S_IFDIR, LANDLOCK_WRITE);
 }
 
@@ -112,12 +121,10 @@ static void limit_pids(void) {
         file_print(init.proc, "sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limit + 1);
 }
 
-static void mount_proc(void) {
+void root_mount_proc(void) {
     int proc = mount_new("proc", (const char *const[]){NULL}, INERT | MOUNT_ATTR_NOEXEC, init.root,
                          "proc");
     init.proc = must(proc, "mount /proc");
-    limit_pids();
-    add_rule(must(dup(proc), "hold /proc"), S_IFDIR, LANDLOCK_READ);
     for (size_t i = 0; init.limits.user == 0 && i < COUNT(proc_for_root); i++)
         must(mount_by_path("dev/null", proc_for_root[i]) < 0 && errno != ENOENT ? -1 : 0,
              "mask a file in /proc");
@@ -126,7 +133,9 @@ static void mount_proc(void) {
 void root_begin(void) {
     mount_tmpfs();
     mount_devices();
-    mount_proc();
+    root_mount_proc();
+    limit_pids();
+    add_rule(must(dup(init.proc), "hold /proc"), S_IFDIR, LANDLOCK_READ);
 }
 
 /* A failure shows when the mount is tried. */
@@ -172,7 +181,10 @@ static void mount_grant(const struct plan_mount *mount) {
 
 static void add_rules(int ruleset) {
     int abi = landlock_abi();
-    bool added = landlock_allow(ruleset, abi, init.root, S_IFDIR, LANDLOCK_LIST);
+    /* Only a rule for the root reaches the mounts of cells to come. Each has a ruleset of its own.
+     */
+    bool added = landlock_allow(ruleset, abi, init.root, S_IFDIR,
+                                cells_are_used() ? LANDLOCK_WRITE : LANDLOCK_LIST);
     for (struct rule *rule = rules; rule < rules + rule_count; rule++) {
         added = added && landlock_allow(ruleset, abi, rule->fd, rule->type, rule->access);
         drop_fd(&rule->fd);

@@ -9,3 +9,9 @@ void root_complete_rules(int ruleset);
 void root_finish(void);
 /* Unmounts the host's files. No path leads to them even before this. */
 void root_drop_host(void);
+
+/* What a cell has afresh. The last two mount in `init.root`, which must be the current directory.
+ */
+int root_mount_tmpfs(int dir, const char *name);
+int root_mount_terminals(void);
+void root_mount_proc(void);

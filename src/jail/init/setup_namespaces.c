@@ -1,12 +1,9 @@
 /* Builds a jail of namespaces, on two threads. */
 #include <fcntl.h>
-#include <net/if.h>
-#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -15,6 +12,7 @@
 #include "jail/init/calls.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
+#include "jail/init/loopback.h"
 #include "jail/init/privileges.h"
 #include "jail/init/root.h"
 #include "jail/init/session.h"
@@ -102,14 +100,7 @@ static void start_builder(void) {
 static void make_late_namespaces(void) {
     must(unshare(LATE_NAMESPACES), "make a network namespace");
     must(sethostname("hutch", strlen("hutch")), "name the sandbox");
-    SCOPED(drop_fd) int any = must(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket");
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    must(ioctl(any, SIOCSIFFLAGS, &loopback), "bring up the loopback");
-    /* With no address but 127.0.0.1, glibc takes IPv4 to be off and may not resolve localhost. */
-    struct ifreq second = {.ifr_name = "lo:1"};
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
-    memcpy(&second.ifr_addr, &address, sizeof address);
-    must(ioctl(any, SIOCSIFADDR, &second), "bring up the loopback");
+    loopback_bring_up();
 }
 
 /* Then the first runner gets ready while the builder works. Only libc's fork, which a cgroup rules

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "jail/init/cell.h"
 #include "jail/init/census.h"
 #include "jail/init/forks.h"
 #include "jail/init/init.h"
@@ -57,15 +58,17 @@ static uint64_t stored_on(const struct statfs *tmpfs) {
 }
 
 static uint64_t stored_memory(void) {
-    struct statfs root = {0}, devices = {0};
+    struct statfs root = {0}, devices = {0}, cell = {0};
     struct shm_info sysv = {0};
     if (!init_has_own_root())
         return 0;
     fstatfs(init.root, &root);
     if (init.limits.kind == JAIL_BUBBLEWRAP)
         statfs(PRIVATE_SHM, &devices);
+    if (cell_files() >= 0)
+        fstatfs(cell_files(), &cell);
     syscall(SYS_shmctl, 0, SHM_INFO, &sysv);
-    return stored_on(&root) + stored_on(&devices) +
+    return stored_on(&root) + stored_on(&devices) + stored_on(&cell) +
            (sysv.shm_rss + sysv.shm_swp) * (uint64_t)getpagesize();
 }
 
@@ -360,6 +363,10 @@ void watch_judge_call(struct runner *runner, struct call_report *report) {
     if (events.refused_forks > call->events_before.refused_forks || could_not_fork ||
         (init.cgroup < 0 && left_it_full))
         call_note_once(runner, NOTE_PROCESS_LIMIT);
+
+    /* A cell's files take a while to be freed, and meanwhile a cgroup would charge the next job. */
+    if (cells_are_used() && init.cgroup >= 0 && stored_memory() > init.limits.memory / 64)
+        report->is_spent = true;
 
     /* A program may fill the tmpfs and give up between two samples. */
     if (failed && report->outcome == HUTCH_EXITED && init.limits.memory != UINT64_MAX) {
