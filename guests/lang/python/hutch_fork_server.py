@@ -115,10 +115,11 @@ def serve() -> int:
     _signal.pthread_sigmask(_signal.SIG_BLOCK, CALLS_SIGNALS)
     reaped_seconds = 0.0
     while channel.recv(1, _socket.MSG_PEEK):
-        if change_times(folders) != installed:
+        if folders and change_times(folders) != installed:
             os.set_inheritable(CHANNEL, True)
             os.execv(command[0], command)
-        reseed()
+        if modules:
+            reseed()
         child = fork()
         if not child:
             _signal.pthread_sigmask(_signal.SIG_UNBLOCK, CALLS_SIGNALS)

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/path.h"
+#include "base/scheduler.h"
 #include "base/scope.h"
 #include "jail/init/census.h"
 #include "jail/init/loopback.h"
@@ -116,6 +117,7 @@ static int become_holder(__attribute__((unused)) void *unused) {
 static _Noreturn void make_holders(void) {
     static alignas(16) char stacks[4][64 << 10];
     struct message request = message_new(0);
+    scheduler_set_slice(0); /* Building is in no hurry, and should not preempt a job. */
     for (size_t turn = 0; message_receive(maker[1], &request); turn++) {
         next_channel = request.fds[0];
         must(clone(become_holder, stacks[turn % COUNT(stacks)] + sizeof *stacks,
