@@ -2,6 +2,7 @@
 
 import os
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -180,3 +181,79 @@ def test_a_childs_exit_interrupts_no_fork_and_no_change_of_a_file(hutch):
     pipelines = "for i in $(seq 150); do : | : | : | : > out || exit 1; done"
     result = hutch.run("dash", "-c", pipelines)
     assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_extended_attributes_of_an_ungranted_file_cannot_be_read(hutch):
+    os.setxattr(hutch.secret, "user.note", SECRET.encode())
+    argv = ["python3", "-c", f"import os; print(os.getxattr('{hutch.secret}', 'user.note'))"]
+    assert SECRET not in hutch.run(*argv).stdout
+    assert SECRET in hutch.host(*argv).stdout
+
+
+def test_a_terminal_of_the_host_cannot_be_opened_for_ioctls_alone(hutch):
+    master, terminal = os.openpty()
+    hutch.tidy_up.callback(os.close, master)
+    hutch.tidy_up.callback(os.close, terminal)
+    os.fchmod(terminal, 0o666)
+    argv = ["python3", "-c", f"import os; os.open('{os.ttyname(terminal)}', 3)"]
+    assert hutch.run(*argv).exit_code == 1
+    hutch.host(*argv)
+
+
+def test_a_socket_of_the_host_is_not_reached_under_a_new_name(hutch):
+    code = """
+import os, socket, tempfile
+name = tempfile.gettempdir() + "/moved"
+os.link("s", name)
+socket.socket(socket.AF_UNIX).connect(name)
+"""
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(hutch.work / "s"))
+        listener.listen()
+        assert hutch.python(code).exit_code == 1
+        hutch.host("python3", "-c", code, env=hutch.env | {"TMPDIR": str(hutch.outside)})
+
+
+@pytest.mark.hosts("docker", "no_mounts")
+def test_a_server_cannot_leave_the_loopback_by_a_bind_that_fails(hutch, net):
+    code = """
+import contextlib, socket, sys
+server = socket.socket(socket.AF_INET6)
+with contextlib.suppress(OSError):
+    server.bind(("fe80::dead", 0, 0, int(sys.argv[1])))
+server.bind(("::", 0))
+server.listen()
+print(server.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16))
+"""
+    loopback, other = (hutch.run("python3", "-c", code, device) for device in "12")
+    assert (loopback.stdout, other.stdout) == ("b'lo\\x00'\n", "")
+
+
+def test_clients_wait_for_room_at_a_server_and_for_a_fifo_as_outside(hutch, net):
+    code = """
+import os, signal, socket, threading, time
+for family, place in ((socket.AF_INET, ("127.0.0.1", 7000)), (socket.AF_UNIX, "s")):
+    server = socket.socket(family); server.bind(place); server.listen(1)
+    def visit():
+        with socket.socket(family) as client:
+            client.connect(place); client.send(b"x")
+    for _ in range(3):
+        threading.Thread(target=visit).start()
+    time.sleep(0.2)
+    print([server.accept()[0].recv(1) for _ in range(3)].count(b"x"))
+os.mkfifo("fifo")
+threading.Timer(0.1, lambda: open("fifo", "w").close()).start()
+print(repr(open("fifo").read()))
+signal.signal(signal.SIGALRM, lambda *_: exit("interrupted")); signal.setitimer(0, 0.1)
+open("fifo")
+"""
+    write(hutch.work / ".env", "")
+    result = hutch.python(code, "--hide", ".env")
+    assert (result.stdout, result.stderr) == ("3\n3\n''\n", "interrupted\n")
+
+
+def test_a_grant_in_shared_memory_is_the_hosts(hutch):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        os.chmod(folder, 0o777)
+        hutch.ok(f"cd /proc; head -c 8 meminfo > {folder}/made", "--allow-read-write", folder)
+        assert Path(folder, "made").read_text() == "MemTotal"

@@ -29,6 +29,8 @@ enum {
     NEWEST_REVIEWED_CALL = 466,
     NR_FCHMODAT2 = 452,
     NR_SETXATTRAT = 463,
+    NR_GETXATTRAT = 464,
+    NR_LISTXATTRAT = 465,
     NR_REMOVEXATTRAT = 466
 };
 
@@ -319,10 +321,11 @@ static void trap_open(scmp_filter_ctx filter, int call, unsigned flags, bool hid
         RULE(filter, SCMP_ACT_NOTIFY, call, HAS_BITS(flags, O_TMPFILE & ~O_DIRECTORY));
 }
 
-/* Landlock has no say over what these change, and a descriptor for reading is enough for them. */
+/* Landlock has no say over these, and a path or a descriptor for reading is enough for them. */
 static void refuse_other_attributes(scmp_filter_ctx filter) {
-    static const char *const extended[] = {"setxattr",    "lsetxattr",    "fsetxattr",
-                                           "removexattr", "lremovexattr", "fremovexattr"};
+    static const char *const extended[] = {
+        "setxattr",     "lsetxattr", "fsetxattr", "removexattr", "lremovexattr",
+        "fremovexattr", "getxattr",  "lgetxattr", "listxattr",   "llistxattr"};
     static const char *const superseded[] = {"utime", "utimes", "futimesat"};
     /* The groups of ioctls that belong to file systems. */
     static const unsigned groups[] = {'f', 'r', 'v', 'X', 0x15, 0x93, 0x94, 0x97, 0xbc, 0xcf, 0xf5};
@@ -507,7 +510,8 @@ enum newer_calls { NEWER_AS_USUAL, NEWER_WITHOUT_SETUID, NEWER_WITHOUT_ATTRIBUTE
 /* libseccomp cannot translate a call that is newer than itself. These have the same number on every
  * processor. They complete refuse_setuid_files and refuse_other_attributes. */
 static void print_newer_calls(enum newer_calls newer) {
-    static const uint32_t attributes[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_REMOVEXATTRAT};
+    static const uint32_t attributes[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_GETXATTRAT,
+                                          NR_LISTXATTRAT, NR_REMOVEXATTRAT};
     PRINT(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
     print_answer(BPF_JGT, NEWEST_REVIEWED_CALL, ABSENT);
     for (size_t i = 0; newer == NEWER_WITHOUT_ATTRIBUTES && i < COUNT(attributes); i++)

@@ -106,7 +106,7 @@ static void release(struct waiting *guest, int error) {
     if (runner)
         tracee_answer(runner->listener, guest->notification,
                       error || guest->socket >= 0 ? error : TRACEE_CONTINUE);
-    drop_fd(&guest->socket);
+    stand_in_let_go(&guest->socket);
     *guest = waiting[--waiting_count];
 }
 
@@ -261,7 +261,7 @@ static int look_into(struct runner *runner, const struct seccomp_notif *call) {
         runner->call.loopback_port = is_connect ? target.port : runner->call.loopback_port;
         return TRACEE_CONTINUE;
     }
-    SCOPED(drop_fd) int guest = tracee_take_fd(call, (int)call->data.args[0]);
+    SCOPED(stand_in_let_go) int guest = tracee_take_fd(call, (int)call->data.args[0]);
     target.protocols = protocols_of(guest, is_connect);
     return target.protocols ? decide(runner, call, &guest, &address, &target) : TRACEE_CONTINUE;
 }

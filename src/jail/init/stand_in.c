@@ -1,5 +1,6 @@
 #include "jail/init/stand_in.h"
 
+#include <fcntl.h>
 #include <linux/rtnetlink.h>
 #include <netinet/tcp.h>
 #include <signal.h>
@@ -89,10 +90,27 @@ static void set_patience(bool on) {
 }
 
 int stand_in_connect_briefly(int socket, const void *address, socklen_t size) {
+    int flags = fcntl(socket, F_GETFL);
+    bool blocks = !(flags & O_NONBLOCK);
     set_patience(true);
+    if (blocks)
+        fcntl(socket, F_SETFL, flags | O_NONBLOCK);
     int error = connect(socket, address, size) < 0 ? errno : 0;
+    /* On the loopback it has most often been made by now. */
+    if (blocks && error == EINPROGRESS)
+        error = connect(socket, address, size) < 0 ? errno : 0;
+    if (blocks)
+        fcntl(socket, F_SETFL, flags);
     set_patience(false);
-    return error;
+    return blocks && (error == EALREADY || error == EAGAIN) ? EINTR : error;
+}
+
+void stand_in_let_go(int *socket) {
+    if (*socket < 0)
+        return;
+    set_patience(true);
+    drop_fd(socket);
+    set_patience(false);
 }
 
 static union socket_address place_of(int socket) {

@@ -44,28 +44,52 @@ bool tracee_read(const struct seccomp_notif *call, uint64_t address, void *into,
 
 /* The read stops short at a page that is not mapped. */
 bool tracee_read_text(const struct seccomp_notif *call, uint64_t address, char *into, size_t size) {
-    ssize_t got = copy(call, address, into, size, false);
+    enum { USUAL_SIZE = 256 };
+    ssize_t got = copy(call, address, into, size < USUAL_SIZE ? size : USUAL_SIZE, false);
+    if (got == USUAL_SIZE && !memchr(into, '\0', USUAL_SIZE))
+        got = copy(call, address, into, size, false);
     if (got < 0)
         return false;
     errno = (size_t)got == size ? ENAMETOOLONG : EFAULT;
     return memchr(into, '\0', (size_t)got) != NULL;
 }
 
-static long from_status(const struct seccomp_notif *call, const char *key, int base,
-                        long otherwise) {
-    char path[32], status[512];
+struct status {
+    char text[2048];
+};
+
+static void read_status(const struct seccomp_notif *call, struct status *into) {
+    char path[32];
     snprintf(path, sizeof path, "%u/status", call->pid);
-    file_read_small(init.proc, path, status, sizeof status);
-    const char *line = strstr(status, key);
-    return line ? strtol(line + strlen(key), NULL, base) : otherwise;
+    file_read_small(init.proc, path, into->text, sizeof into->text);
+}
+
+static uint64_t field_of(const struct status *status, const char *key, int base,
+                         uint64_t otherwise) {
+    const char *line = strstr(status->text, key);
+    return line ? strtoull(line + strlen(key), NULL, base) : otherwise;
 }
 
 pid_t tracee_process(const struct seccomp_notif *call) {
-    return (pid_t)from_status(call, "\nTgid:", 10, call->pid);
+    struct status status;
+    read_status(call, &status);
+    return (pid_t)field_of(&status, "\nTgid:", 10, call->pid);
 }
 
 mode_t tracee_umask(const struct seccomp_notif *call) {
-    return (mode_t)from_status(call, "\nUmask:", 8, init.umask);
+    struct status status;
+    read_status(call, &status);
+    return (mode_t)field_of(&status, "\nUmask:", 8, init.umask);
+}
+
+/* The kernel offers a signal for the whole process to its first thread. */
+bool tracee_has_signal(const struct seccomp_notif *call) {
+    struct status status;
+    read_status(call, &status);
+    uint64_t pending = field_of(&status, "\nSigPnd:", 16, 0);
+    if (field_of(&status, "\nTgid:", 10, 0) == call->pid)
+        pending |= field_of(&status, "\nShdPnd:", 16, 0);
+    return pending & ~field_of(&status, "\nSigBlk:", 16, UINT64_MAX);
 }
 
 int tracee_open_fd(const struct seccomp_notif *call, int fd) {

@@ -17,6 +17,8 @@ bool tracee_read_text(const struct seccomp_notif *call, uint64_t address, char *
 /* The id of the process whose thread it is. */
 pid_t tracee_process(const struct seccomp_notif *call);
 mode_t tracee_umask(const struct seccomp_notif *call);
+/* Whether a signal waits for its call to end. */
+bool tracee_has_signal(const struct seccomp_notif *call);
 /* Opens, with O_PATH, what one of its descriptors or AT_FDCWD stands for. */
 int tracee_open_fd(const struct seccomp_notif *call, int fd);
 /* A copy of one of its descriptors, or -1. */

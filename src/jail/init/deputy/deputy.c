@@ -13,6 +13,7 @@
 #include "jail/init/deputy/terminals.h"
 
 #define RETRY_PERIOD (2 * MILLISECOND)
+#define LONGEST_ROUND (20 * MILLISECOND)
 
 enum { MAX_WAITING = 256, NOT_THE_DEPUTYS = PLEA_TRY_AGAIN - 1 };
 
@@ -75,21 +76,34 @@ bool deputy_answer(struct runner *runner, const struct seccomp_notif *call) {
     return try_to_answer((struct plea){runner, *call, .held = -1});
 }
 
+/* A signal no longer ends a call that init has taken, so init ends it as the kernel would have. */
+static void try_again(struct waiting guest) {
+    enum { RESTART_IF_ASKED = 512 }; /* The kernel's ERESTARTSYS. */
+    struct runner *runner = runner_find(guest.runner);
+    bool is_there =
+        runner && ioctl(runner->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &guest.call.id) == 0;
+    if (is_there && !tracee_has_signal(&guest.call)) {
+        try_to_answer((struct plea){runner, guest.call, .held = guest.held});
+        return;
+    }
+    drop_fd(&guest.held);
+    if (is_there)
+        tracee_answer(runner->listener, guest.call.id, RESTART_IF_ASKED);
+}
+
 uint64_t deputy_tick(void) {
     if (next_try == NEVER || clock_now() < next_try)
         return next_try;
     size_t count = waiting_count;
     waiting_count = 0;
-    next_try = NEVER;
+    uint64_t end = clock_now() + LONGEST_ROUND;
     for (size_t i = 0; i < count; i++) {
-        struct waiting guest = waiting[i];
-        struct runner *runner = runner_find(guest.runner);
-        if (runner && ioctl(runner->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &guest.call.id) == 0)
-            try_to_answer((struct plea){runner, guest.call, .held = guest.held});
+        if (clock_now() < end)
+            try_again(waiting[i]);
         else
-            drop_fd(&guest.held);
+            waiting[waiting_count++] = waiting[i];
     }
-    return next_try;
+    return next_try = waiting_count ? clock_now() + RETRY_PERIOD : NEVER;
 }
 
 void deputy_begin_call(int terminal) {

@@ -1,6 +1,7 @@
 /* Opens files for guests: all that they write, and what they may read though Landlock cannot say
  * so. */
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
@@ -26,10 +27,11 @@ static bool only_reads(int flags) {
     return !(flags & (O_ACCMODE | O_CREAT | O_TRUNC | NAMELESS));
 }
 
-/* Landlock judges it again, whatever its path has become. Before Linux 6.2 it does not judge a
- * truncation that asks for no right to write. */
+/* Landlock judges it again, whatever its path has become. It misses an open for ioctls alone and,
+ * before Linux 6.2, a truncation that asks for no right to write. */
 static int leave_to_landlock(int flags) {
-    return flags & O_TRUNC && (flags & O_ACCMODE) != O_WRONLY && (flags & O_ACCMODE) != O_RDWR
+    int access = flags & (O_WRONLY | O_RDWR);
+    return access == (O_WRONLY | O_RDWR) || (flags & O_TRUNC && access == O_RDONLY)
                ? EACCES
                : TRACEE_CONTINUE;
 }
@@ -45,9 +47,9 @@ static int reopen(const struct spot *spot, int flags) {
                   (flags & ~(O_CREAT | O_NOFOLLOW)) | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
-static bool has_writer(int fifo) {
+static bool has_had_writer(int fifo) {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (poll(&(struct pollfd){fifo, POLLIN, 0}, 1, 0) > 0 || pipe2(ends, O_CLOEXEC) < 0)
         return true;
     bool found = tee(fifo, ends[1], 1, SPLICE_F_NONBLOCK) != 0;
     close(ends[0]);
@@ -60,7 +62,8 @@ static int open_existing(struct plea *plea, const struct spot *spot, int flags) 
     bool waits = S_ISFIFO(spot->info.st_mode) && !(flags & O_NONBLOCK);
     if (plea->held < 0)
         plea->held = reopen(spot, flags);
-    if (waits && (plea->held < 0 ? errno == ENXIO : only_reads(flags) && !has_writer(plea->held)))
+    if (waits &&
+        (plea->held < 0 ? errno == ENXIO : only_reads(flags) && !has_had_writer(plea->held)))
         return PLEA_TRY_AGAIN;
     return give(plea, &plea->held, flags);
 }
@@ -160,7 +163,7 @@ static bool is_plainly_granted(const struct plea *plea, const struct way *way) {
     if (plea->runner->spec.kind != RUNNER_NATIVE)
         return true;
     if (*way->text != '/')
-        return way->start == AT_FDCWD && !strstr(way->text, "proc/");
+        return way->start == AT_FDCWD && !proc_may_hold(way->text);
     return text_starts(way->text, "/lib") || access_grant_at(way->text) || access_is_own(way->text);
 }
 

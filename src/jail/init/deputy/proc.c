@@ -36,3 +36,10 @@ bool proc_is_readable(const struct plea *plea, const char *path) {
         return init_has_own_root() || !path_below("net", file);
     return top && (!*file || is_under_any(of_other_calls, COUNT(of_other_calls), file));
 }
+
+bool proc_may_hold(const char *path) {
+    return strstr(path, "proc/") || path_below("self", path) ||
+           path[strspn(path, "0123456789")] == '/' ||
+           is_under_any(of_the_machine, COUNT(of_the_machine), path) ||
+           is_under_any(of_other_calls, COUNT(of_other_calls), path);
+}

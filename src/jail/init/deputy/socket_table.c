@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "jail/init/census.h"
 #include "jail/init/init.h"
+#include "jail/init/stand_in.h"
 
 enum { FIRST_SWEEP = 64, MAX_SOCKETS = 4096 };
 
@@ -33,7 +34,7 @@ static struct made_socket *entry_for(ino_t inode) {
 }
 
 void socket_table_remove(struct made_socket *socket) {
-    drop_fd(&socket->copy);
+    stand_in_let_go(&socket->copy);
     *socket = sockets[--count];
 }
 
@@ -59,9 +60,13 @@ void socket_table_sweep(void) {
     census_take(&census, false);
     FOR_EACH (process, census)
         mark_those_of(process->thread);
-    for (size_t i = count; i--;)
-        if (!sockets[i].holder)
-            socket_table_remove(&sockets[i]);
+    for (size_t i = count; i--;) {
+        if (sockets[i].holder)
+            continue;
+        setsockopt(sockets[i].copy, SOL_SOCKET, SO_LINGER, &(struct linger){0},
+                   sizeof(struct linger));
+        socket_table_remove(&sockets[i]);
+    }
     sweep_at = count * 2 + FIRST_SWEEP;
 }
 

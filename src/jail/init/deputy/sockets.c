@@ -2,8 +2,10 @@
  * left to the kernel. Datagram sockets are refused, since each send could name
  * another address. */
 #include <linux/netlink.h>
+#include <net/if.h>
 
 #include "base/scope.h"
+#include "base/text.h"
 #include "jail/init/deputy/socket_table.h"
 #include "jail/init/deputy/unix_sockets.h"
 #include "jail/init/network.h"
@@ -63,14 +65,27 @@ PLEA_HANDLER(bind) {
     return error;
 }
 
+/* A bind that names an IPv6 scope ties the socket to that device, even if it fails. */
+static bool may_listen(const struct made_socket *socket) {
+    char device[IFNAMSIZ] = "";
+    if (socket->family == AF_UNIX)
+        return unix_socket_may_listen(socket->copy);
+    getsockopt(socket->copy, SOL_SOCKET, SO_BINDTODEVICE, device, &(socklen_t){sizeof device});
+    return text_equal(device, "lo");
+}
+
 PLEA_HANDLER(listen) {
     struct made_socket *socket = socket_table_find(plea, (int)plea->args[0]);
-    if (!socket ||
-        (socket->copy >= 0 && socket->family == AF_UNIX && !unix_socket_may_listen(socket->copy)))
+    if (!socket || (socket->copy >= 0 && !may_listen(socket)))
         return EINVAL;
     if (socket->copy < 0)
         return 0;
     CHECK(errno_unless(listen(socket->copy, (int)plea->args[1]) == 0));
+    /* Another thread may have bound it just now. */
+    if (!may_listen(socket)) {
+        shutdown(socket->copy, SHUT_RDWR);
+        return EINVAL;
+    }
     union socket_address place;
     socklen_t size = sizeof place;
     int only_v6 = 1;
@@ -90,7 +105,7 @@ static int connect_by_ip(const struct plea *plea, const struct made_socket *sock
         return EAFNOSUPPORT;
     if (address_equal(&address, &any_v4) || address_equal(&address, &any_v6))
         address = address_is_v4(&address) ? loopback_v4 : loopback_v6;
-    SCOPED(drop_fd) int guest = dup(socket->copy);
+    SCOPED(stand_in_let_go) int guest = dup(socket->copy);
     size = address_to_socket(&address, port, socket->family == AF_INET6, place);
     if (address_is_loopback(&address) && socket_table_has_listener(&address, port))
         return stand_in_connect_briefly(guest, place, size);
@@ -109,7 +124,7 @@ PLEA_HANDLER(connect) {
     int answer = is_local ? unix_socket_connect(plea, socket->copy, &address.local, size)
                           : connect_by_ip(plea, socket, &address.ip, size);
     if (answer == EINTR)
-        return is_local ? PLEA_TRY_AGAIN : ETIMEDOUT;
+        return PLEA_TRY_AGAIN;
     bool is_connected = !answer || answer == EINPROGRESS || answer == TRACEE_ANSWERED;
     if (is_connected && (socket = socket_table_find(plea, (int)plea->args[0])))
         socket_table_remove(socket);

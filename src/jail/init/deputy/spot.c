@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jail/init/census.h"
+#include "jail/init/deputy/access.h"
 #include "jail/init/init.h"
 
 #define STAYS_BELOW (RESOLVE_BENEATH | RESOLVE_IN_ROOT)
@@ -72,7 +73,8 @@ static int go_to_root(struct walk *walk) {
     walk->spot->folder =
         fcntl(walk->way->resolve & RESOLVE_IN_ROOT ? walk->start : init.root, F_DUPFD_CLOEXEC, 0);
     /* The host's /dev/shm is everyone's, and programs do no more there than the deputy sees. */
-    if (!*init.limits.own_root || !path_below("/dev/shm", walk->rest))
+    if (!*init.limits.own_root || !path_below("/dev/shm", walk->rest) ||
+        access_grant_at(walk->rest))
         return 0;
     return put_in_front(walk, init.limits.own_root, strlen(init.limits.own_root));
 }

@@ -11,10 +11,10 @@
 
 #define NAME_OFFSET offsetof(struct sockaddr_un, sun_path)
 
-enum { MAX_BOUND = 256 };
+enum { MAX_BOUND = 4096 };
 
-/* The files of sockets that guests have bound in grants. Held open, so that no other file gets
- * their numbers. The oldest makes room. */
+/* The files of sockets that guests have bound. The place would prove nothing, since a guest can
+ * move the host's. Held open, so that no other file gets their numbers. */
 static int bound[MAX_BOUND];
 static size_t bound_count;
 
@@ -47,11 +47,16 @@ static int find(const struct plea *plea, const struct sockaddr_un *address, sock
     return spot_find(plea, &way, out);
 }
 
-static void remember(const struct spot *spot) {
-    int *place = &bound[bound_count % MAX_BOUND];
-    if (bound_count++ >= MAX_BOUND)
-        drop_fd(place);
-    *place = openat(spot->folder, spot->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+/* Forgets those that have lost their name. */
+static bool has_room(void) {
+    struct stat info;
+    for (size_t i = bound_count; i--;) {
+        if (fstat(bound[i], &info) < 0 || !info.st_nlink) {
+            close(bound[i]);
+            bound[i] = bound[--bound_count];
+        }
+    }
+    return bound_count < MAX_BOUND;
 }
 
 /* Servers hand out the name that the kernel reports, so a whole path is bound as a whole path. */
@@ -62,6 +67,8 @@ static int bind_file(const struct plea *plea, int socket, const struct sockaddr_
     if (spot.file >= 0)
         return EADDRINUSE;
     CHECK(access_to_change_name(plea, &spot));
+    if (!has_room())
+        return ENOBUFS;
     struct sockaddr_un address = {AF_UNIX};
     bool is_whole = *given->sun_path == '/' && strlen(spot.path) < sizeof address.sun_path;
     memcpy(address.sun_path, is_whole ? spot.path : spot.name,
@@ -70,8 +77,8 @@ static int bind_file(const struct plea *plea, int socket, const struct sockaddr_
     int error = errno_unless(fchdir(spot.folder) == 0 &&
                              bind(socket, (struct sockaddr *)&address, sizeof address) == 0);
     must(fchdir(init.root), "leave a guest's folder");
-    if (!error && !access_is_own(spot.path))
-        remember(&spot);
+    if (!error)
+        bound[bound_count++] = openat(spot.folder, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     return error;
 }
 
@@ -97,10 +104,10 @@ bool unix_socket_may_listen(int socket) {
 
 static bool is_within_reach(const struct spot *spot) {
     const struct plan_mount *grant = access_grant_at(spot->path);
-    if (access_is_own(spot->path) || (grant && S_ISSOCK(grant->type)))
+    if (grant && S_ISSOCK(grant->type))
         return true;
     struct stat info;
-    for (size_t i = 0; i < bound_count && i < MAX_BOUND; i++)
+    for (size_t i = 0; i < bound_count; i++)
         if (fstat(bound[i], &info) == 0 && info.st_dev == spot->info.st_dev &&
             info.st_ino == spot->info.st_ino)
             return true;
