@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -247,6 +248,7 @@ def threads_call_at_once():
 
 @scenario
 def a_forked_child_leaves_its_parents_sandbox_alone():
+    warnings.filterwarnings("ignore", ".*multi-threaded")
     with hutch.Sandbox(work_dir=".") as box, ThreadPoolExecutor() as pool:
         script = "touch began; until [ -e forked ]; do sleep .01; done"
         running = pool.submit(box.run, ["sh", "-c", script])

@@ -48,3 +48,17 @@ def test_a_host_is_allowed_from_its_denial(hutch, net, python):
             box.allow(**refused.denials[0].settings)
             print(box.run(["curl", "-s", "https://a.test/"]).stdout, end="")"""
     assert python("-c", code).stdout == "hello from a.test/\n"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("flags", [[], ["--allow-host", "http://a.test"]], ids=["closed", "open"])
+def test_the_example_agent_with_a_scripted_endpoint(hutch, net, python, flags):
+    site = net.http("a.test")
+    folder = shutil.copytree(ROOT / "examples/agent", hutch.scratch / "agent")
+    url = hutch.start(["python3", folder / "scripted_endpoint.py"]).stdout.readline().strip()
+    words = ["--base-url", url, "--model", "scripted", "--work-dir", ".", *flags, "Sum squares"]
+    said = python(folder / "agent.py", *words).stdout
+    assert "# Analyse data" in said and said.endswith("The sum is 338350\n")
+    assert (hutch.work / "squares.py").exists()
+    assert ("hello from a.test" in said, site.connections) == (bool(flags), bool(flags))
+    assert ("--allow-host" in said.partition("call: exec")[2]) != bool(flags), said
