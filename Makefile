@@ -4,13 +4,16 @@
 # make lint     formatters, linters and type checks; `make format` applies the formatters
 # make cross-aarch64, make cross-macos   build for those, into build/aarch64 and build/macos
 # make bench    measure against the peers
+# make install  into PREFIX, or DESTDIR/PREFIX; `make dist` makes all packages in build/dist
 SHELL := bash -o pipefail
 WASM ?= 1
+PREFIX ?= /usr/local
 TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
+.PHONY: install tarball deb wheel dist package-proof ray-test
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -96,6 +99,11 @@ macos-on-linux: wasm
 cross-check: macos-on-linux
 	.ci/cross-check
 
+ray-test: python
+	@deps/setup ray
+	PYTHONPATH=$(CURDIR)/build/python timeout --signal KILL 300 unshare --map-root-user --net --pid --mount-proc --kill-child \
+	    sh -ec 'PATH=$$PATH:/usr/sbin; ip link set lo up; build/deps/ray/bin/python tests/ray_cluster.py'
+
 lint: sanitized cross-check
 	@deps/setup lint-rust
 	.ci/lint
@@ -114,6 +122,28 @@ bench: wasm python
 	python3 bench/enforcers.py
 	python3 bench/stage.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py
+
+# Under sudo it builds nothing, which would leave root's files in the checkout.
+install: $(if $(SUDO_USER),,all)
+	packaging/install "$(DESTDIR)$(PREFIX)"
+	@[ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || ldconfig
+
+tarball: all
+	@packaging/pack tarball
+
+deb: all
+	@deps/setup deb
+	@packaging/pack deb
+
+wheel:
+	@deps/setup wheel
+	build/deps/wheel-tools/bin/hatchling build --directory build/dist
+
+dist: tarball deb wheel
+
+package-proof: dist
+	@deps/setup package-proof
+	tests/packages/prove
 
 clean:
 	rm -rf build

@@ -31,8 +31,7 @@ void json_add_text(yyjson_mut_doc *document, yyjson_mut_val *object, const char 
 
 /* Each of these returns the code to exit with. */
 int print_usage(const struct command *const *commands, size_t count);
-int print_policy_reference(void);
-int print_enforcer_reference(void);
+int print_help(const char *topic, const struct command *const *commands, size_t count);
 int print_json(yyjson_mut_doc *document); /* Takes `document`. */
 /* For when Hutch itself refuses or fails. */
 int print_error(const hutch_error *error, bool json);

@@ -55,12 +55,8 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < COUNT(commands); i++)
         if (text_equal(name, commands[i]->name))
             return carry_out(commands[i], argv + 2);
-    if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "policy"))
-        return print_policy_reference();
-    if (text_equal(name, "help") && argc > 2 && text_equal(argv[2], "enforcers"))
-        return print_enforcer_reference();
     if (text_equal(name, "help") || text_equal(name, "--help") || text_equal(name, "-h"))
-        return print_usage(commands, COUNT(commands));
+        return print_help(argc > 2 ? argv[2] : "", commands, COUNT(commands));
     if (text_equal(name, "--version"))
         return puts("hutch " HUTCH_VERSION) < 0;
     hutch_error error;
