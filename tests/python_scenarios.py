@@ -399,4 +399,4 @@ def map_reads_lazily_and_loses_no_result():
 
 if __name__ == "__main__":
     if asyncio.iscoroutine(outcome := globals()[sys.argv[1]]()):
-        asyncio.run(outcome)
+        asyncio.run(outcome, debug=False)  # That would warn of a slow machine.
