@@ -80,7 +80,7 @@ for path in ('/a', '/etc/passwd', '/dev/a', __file__, '/proc/sys/kernel/hostname
     except OSError:
         pass
 print(open(os.path.expanduser('~/.gitconfig')).read(), flush=True)
-subprocess.Popen(['sh', '-c', 'sleep .01; echo late'])
+subprocess.Popen(['sh', '-c', 'echo late'])
 """
 
 
