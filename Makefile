@@ -119,9 +119,9 @@ bench: wasm python
 	python3 bench/network.py
 	python3 bench/exec.py
 	python3 bench/batch.py
-	python3 bench/enforcers.py
 	python3 bench/stage.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py
+	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/enforcers.py
 
 # Under sudo it builds nothing, which would leave root's files in the checkout.
 install: $(if $(SUDO_USER),,all)

@@ -1,17 +1,19 @@
 """Measures the landlock enforcer against its peers, and prints Markdown.
 
-`sandlock` and `nono` are left out unless they are on the PATH.
+The command `sandlock` is left out unless it is on the PATH.
 """
 
-import argparse
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+import nono_py
 from compare import HUTCH, TABLE_HEAD, Case, bubblewrap, make_tree, measure
+from python import SYSTEM, Call, nono_grants, timed
 
-SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/etc")
+import mcp
 
 
 def hutch(work: Path, *argv: str, enforcer: str = "landlock") -> list[str]:
@@ -23,8 +25,20 @@ def sandlock(work: Path, *argv: str) -> list[str]:
     return ["run", *grants, "-w", "/dev/null", "-w", str(work), "--", *argv]
 
 
-def nono(work: Path, *argv: str) -> list[str]:
-    return ["run", "--silent", "--block-net", "--allow", str(work), "--", *argv]
+def by_nono(work: Path, *argv: str) -> Call:
+    """Through its library, so that it pays for no start of a program of its own."""
+    grants = nono_grants(str(work))
+    grants.allow_file("/dev/null", nono_py.AccessMode.READ_WRITE)
+
+    def call() -> bytes:
+        done = nono_py.sandboxed_exec(grants, list(argv), env=[("PATH", "/usr/bin")])
+        return b"42" if done.exit_code == 0 else done.stderr
+
+    return call
+
+
+def by_process(words: list[str]) -> Call:
+    return lambda: b"42" + subprocess.check_output(words[1:])
 
 
 def make_project(work: Path) -> None:
@@ -41,47 +55,36 @@ def make_project(work: Path) -> None:
     subprocess.run(commit, shell=True, cwd=work, check=True)
 
 
-def list_cases(empty: Path, work: Path) -> list[Case]:
+def list_rows(empty: Path, work: Path) -> Iterator[str]:
     true = "/bin/true"
     status = ("/usr/bin/env", "GIT_CONFIG_GLOBAL=/dev/null", "git", "-C", str(work), "status", "-s")
     build = ("/usr/bin/make", "-s", "-B", "-C", str(work), "CFLAGS=-O2 -fPIC")
-    cases = [
-        Case("`/bin/true`", hutch(empty, true), "bubblewrap", bubblewrap(empty, true), 0.3, 1000),
-        Case(
-            "`/bin/true`, the `bubblewrap` enforcer",
-            hutch(empty, true, enforcer="bubblewrap"),
-            "bubblewrap",
-            bubblewrap(empty, true),
-            None,
-            300,
-        ),
-    ]
-    for peer, most in ((sandlock, 1.0), (nono, 1.15)):
-        if not (program := shutil.which(peer.__name__)):
-            continue
-        for name, place, argv, target, rounds in (
-            ("`/bin/true`", empty, (true,), 0.5, 200),
-            ("`git status`, 10,000 files", work, status, most, 100),
-            ("A C build, 20 files", work, build, most, 15),
-        ):
-            theirs = ["process", program, *peer(place, *argv)]
-            cases.append(Case(name, hutch(place, *argv), peer.__name__, theirs, target, rounds))
-    return cases + [
-        Case(name, hutch(work, *argv), "no sandbox", ["process", *argv], None, 15)
-        for name, argv in (("`git status`, 10,000 files", status), ("A C build, 20 files", build))
-    ]
+    bare = bubblewrap(empty, true)
+    yield measure(Case("`/bin/true`", hutch(empty, true), "bubblewrap", bare, 0.3, 1000))
+    through_bwrap = hutch(empty, true, enforcer="bubblewrap")
+    yield measure(Case("The same under `bubblewrap`", through_bwrap, "bubblewrap", bare, None, 300))
+    for name, place, argv, rounds in (
+        ("`/bin/true`", empty, (true,), 200),
+        ("`git status`, 10,000 files", work, status, 20),
+        ("A C build, 20 files", work, build, 5),
+    ):
+        ours, is_start = hutch(place, *argv), place == empty
+        if program := shutil.which("sandlock"):
+            theirs = ["process", program, *sandlock(place, *argv)]
+            yield measure(Case(name, ours, "sandlock", theirs, 0.5 if is_start else 1, rounds))
+        samples = timed(by_process(ours)), timed(by_nono(place, *argv))
+        target = 0.5 if is_start else 1.15
+        yield mcp.measure(mcp.Case(name, samples[0], "nono-py", samples[1], target, rounds))
+        if not is_start:
+            yield measure(Case(name, ours, "no sandbox", ["process", *argv], None, rounds))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", default="", help="measure the rows that hold this")
-    only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as work:
         make_project(Path(work))
         print(TABLE_HEAD)
-        for case in list_cases(Path(empty), Path(work)):
-            if only in f"{case.name} {case.peer_name}":
-                print(measure(case), flush=True)
+        for row in list_rows(Path(empty), Path(work)):
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

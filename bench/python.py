@@ -57,12 +57,17 @@ def by_sandlock(work: str) -> Call:
     return lambda: box.run(ECHO).stdout
 
 
-def by_nono(work: str) -> Call:
+def nono_grants(work: str) -> nono_py.CapabilitySet:
     grants = nono_py.CapabilitySet()
     for folder in SYSTEM:
         grants.allow_path(folder, nono_py.AccessMode.READ)
     grants.allow_path(work, nono_py.AccessMode.READ_WRITE)
     grants.block_network()
+    return grants
+
+
+def by_nono(work: str) -> Call:
+    grants = nono_grants(work)
     return lambda: nono_py.sandboxed_exec(grants, ECHO, cwd=work).stdout
 
 

@@ -108,7 +108,7 @@ TEST(a_policy_is_unchanged_by_json_that_fails) {
     assert_true(verdict.allowed);
     hutch_policy_free(policy);
     assert_int_equal(hutch_probe("namespaces", NULL), HUTCH_OK);
-    assert_int_equal(hutch_probe("seatbelt", NULL), HUTCH_INVALID);
+    assert_int_equal(hutch_probe("chroot", NULL), HUTCH_INVALID);
 }
 
 static void *cancel(void *call) {

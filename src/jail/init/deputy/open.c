@@ -216,7 +216,8 @@ PLEA_HANDLER(check) {
     struct way way;
     SPOT(spot);
     if (way_read(plea, plea->args[0], plea->args[1], false, &way) ||
-        (!writes && made_file_at(way.text)))
+        (!writes &&
+         (made_file_at(way.text) || (!init.hides_files && is_plainly_granted(plea, &way)))))
         return TRACEE_CONTINUE;
     way.follows = true;
     if (spot_find(plea, &way, &spot) || spot.file < 0 || *spot.path != '/' ||
