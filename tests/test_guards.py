@@ -220,5 +220,5 @@ def test_each_of_hutchs_programs_is_guarded(hutch):
         flags = ["--allow-read-write", hutch.install, "--write"]
         return hutch.cli("check", *flags, hutch.install / "bin" / name).returncode == 0
 
-    programs = os.listdir(hutch.install / "bin")
+    programs = [*os.listdir(hutch.install / "bin"), "../lib/libhutch.so.0"]
     assert list(filter(may_write, [*programs, "other"])) == ["other"]

@@ -16,6 +16,8 @@ def test_an_installation_works_after_a_move(hutch):
     found = hutch.host(prefix / "bin/hutch", "tool", "jsexec", '{"code": "console.log(6 * 7)"}')
     assert json.loads(found.stdout)["content"] == "42\n"
     assert not list(hutch.home.glob(".cache/hutch/*.cwasm")), "the tools came precompiled"
+    notices = (prefix / "share/doc/hutch/NOTICES").read_text(errors="replace")
+    assert all(name in notices for name in ("libgit2/COPYING", "crates/wasmtime-", "just-bash/"))
 
     env = hutch.env | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
     flags = shlex.split(hutch.host("pkg-config", "--cflags", "--libs", "hutch", env=env).stdout)

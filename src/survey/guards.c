@@ -94,8 +94,9 @@ static const char *const client_configs[] = {
     ".cursor/cli.json", ".vscode/mcp.json",
 };
 
-static const char *const own_programs[] = {"hutch",      "hutch-component", "hutch-gate",
-                                           "hutch-http", "hutch-init",      "hutch-wasm"};
+static const char *const own_programs[] = {
+    "hutch",      "hutch-component", "hutch-gate",           "hutch-http",
+    "hutch-init", "hutch-wasm",      "../lib/libhutch.so.0", "../libexec/libhutch.so.0"};
 
 static bool holds_toolchain(const struct view *view, const char *dir) {
     FOR_EACH (grant, view->grants)
