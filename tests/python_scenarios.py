@@ -395,6 +395,9 @@ def map_reads_lazily_and_loses_no_result():
     with raises(hutch.InvalidError, "in a list"):
         hutch.map("print(1)")
     assert list(hutch.map([])) == []
+    odd = [{"code": "true", (): 1}, {"code": "cat a", "files": {b"a": "x"}}]
+    refused, named = hutch.map(odd, language="command")
+    assert ("not JSON" in refused.message, named.stdout) == (True, "x")
 
 
 if __name__ == "__main__":

@@ -163,6 +163,20 @@ GRADED = {
         "setTimeout(() => require('assert').equal(f(), 1))",
         *(f"const f = () => {value}" for value in (1, 2, "process.exit(0)")),
     ),
+    "javascript, async": (
+        "(async () => require('assert').equal(await f(), 1))()",
+        "const f = async () => Promise.race([new Promise(() => {}), 1])",
+        "const f = async () => 2",
+        "const f = () => new Promise(() => {})",
+    ),
+    "typescript, then": (
+        "f().then((n: number) => require('assert').equal(n, 1))",
+        *(f"const f = () => new Promise(done => {body})" for body in ("done(1)", "done(2)", "0")),
+    ),
+    "javascript, node:test": (
+        "require('node:test')('f', async () => require('assert').equal(await f(), 1))",
+        *(f"const f = () => {value}" for value in (1, 2, "process.exit(0)")),
+    ),
     "c": (
         "int main() { if (f() != 1) abort(); }",
         *(
@@ -188,6 +202,27 @@ def test_appended_tests_must_run_to_their_end(hutch, name):
     assert "\x1e" not in right.stderr
     assert not wrong.passed and wrong.exit_code
     assert (early.passed, early.exit_code, early.tests_finished) == (False, 0, False)
+
+
+@pytest.mark.once
+def test_code_that_is_cut_short_does_not_swallow_its_tests(hutch):
+    jobs = [
+        {"language": "python", "code": "def f():\n  return 1", "tests": "  assert 0"},
+        {"language": "bash", "code": "true ||", "tests": "false"},
+        {"language": "javascript", "code": "if (0)", "tests": "throw 1"},
+        {"language": "python", "code": "print(1)", "cases": [{"expected": "\ufeff1"}]},
+    ]
+    assert [result.passed for result in batch(hutch, jobs)] == [False, False, False, True]
+
+
+@pytest.mark.once
+def test_results_of_other_jobs_are_noticed_when_jobs_come_by_a_pipe(hutch):
+    def piped(lines):
+        return hutch.cli("batch", "--lang", "bash", "-", "-o", "out.jsonl", stdin=lines)
+
+    job = '{"code": "true"}\n'
+    assert [piped(job * 2).returncode for _ in range(2)] == [0, 0]
+    assert "not in -" in piped(job).stderr
 
 
 BAD_LINES = [

@@ -147,21 +147,20 @@ def test_a_guest_signals_its_own_processes_also_in_another_call(hutch):
     assert {box.next_result().exit_code for _ in range(2)} == {0, 143}
 
 
-def test_no_datagram_reaches_the_host(hutch, net):
-    code = """
-import socket, sys
-if sys.argv[1] == "s":
-    socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(sys.argv[2].encode(), "s")
-else:
-    socket.socket(type=socket.SOCK_DGRAM).sendto(sys.argv[2].encode(), ("127.0.0.1", 7000))
-"""
-    server = net.udp("localhost", 7000)
+def test_no_datagram_reaches_a_socket_of_the_host(hutch):
+    code = "import socket as s; s.socketpair(type=s.SOCK_DGRAM)[0].sendto(b'%s', 's')"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:
         local.bind(str(hutch.work / "s"))
-        for kind in ("s", "udp"):
-            hutch.run("python3", "-c", code, kind, "inside")
-            hutch.host("python3", "-c", code, kind, "outside")
+        hutch.python(code % "inside")
+        hutch.host("python3", "-c", code % "outside")
         assert local.recv(9) == b"outside"
+
+
+def test_no_datagram_reaches_the_hosts_loopback(hutch, net):
+    code = "import socket as s; s.socket(type=s.SOCK_DGRAM).sendto(b'%s', ('127.0.0.1', 7000))"
+    server = net.udp("localhost", 7000)
+    hutch.python(code % "inside")
+    hutch.host("python3", "-c", code % "outside")
     assert wait_until(lambda: server.datagrams, "one arrives") == [b"outside"]
 
 

@@ -4,5 +4,9 @@
 int main(int argc, char **argv) {
     char line[256];
     FILE *file = fopen(argv[argc - 1], "r");
-    return !file || !fgets(line, sizeof line, file) || fputs(line, stdout) < 0;
+    if (!file)
+        return 1;
+    int failed = !fgets(line, sizeof line, file) || fputs(line, stdout) < 0;
+    fclose(file);
+    return failed;
 }

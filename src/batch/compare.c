@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 static bool is_space(char letter) {
     return letter == ' ' || (letter >= '\t' && letter <= '\r');
 }
@@ -27,6 +29,11 @@ static struct reader take_piece(enum comparison how, struct reader *text) {
     return without_trailing_space(piece);
 }
 
+static struct reader without_bom(struct reader text) {
+    size_t size = text_bom_size(text.at, text.left);
+    return (struct reader){text.at + size, text.left - size};
+}
+
 static bool is_same(struct reader a, struct reader b) {
     return a.left == b.left && memcmp(a.at, b.at, a.left) == 0;
 }
@@ -34,6 +41,8 @@ static bool is_same(struct reader a, struct reader b) {
 bool compare_output(enum comparison how, struct reader output, struct reader expected) {
     if (how == COMPARE_EXACT)
         return is_same(output, expected);
+    output = without_bom(output);
+    expected = without_bom(expected);
     while (output.left || expected.left)
         if (!is_same(take_piece(how, &output), take_piece(how, &expected)))
             return false;

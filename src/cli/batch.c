@@ -20,6 +20,7 @@ enum { OUTPUT, WORKERS, LANGUAGE };
 enum { EXIT_SOME_NOT_RUN = 1 };
 
 struct session {
+    uint64_t skipped; /* Jobs that had a result. */
     const char *jobs_path;
     int jobs;
     struct lines lines;
@@ -73,6 +74,15 @@ static bool next_job(struct session *session, struct reader *job) {
     return false;
 }
 
+static hutch_status check_all_matched(const struct session *session, uint64_t matched,
+                                      uint64_t earlier, hutch_error *err) {
+    if (matched == earlier)
+        return HUTCH_OK;
+    return error_set(err, HUTCH_INVALID,
+                     "%s has results of jobs that are not in %s; name another file with -o",
+                     session->results.path, session->jobs_path);
+}
+
 /* Before any job runs, where the jobs can be read twice. */
 static hutch_status count_and_check_jobs(struct session *session, hutch_error *err) {
     off_t start = lseek(session->jobs, 0, SEEK_CUR);
@@ -87,10 +97,7 @@ static hutch_status count_and_check_jobs(struct session *session, hutch_error *e
             matched += is_done;
         }
     }
-    if (matched != session->results.count)
-        return error_set(err, HUTCH_INVALID,
-                         "%s has results of jobs that are not in %s; name another file with -o",
-                         session->results.path, session->jobs_path);
+    TRY(check_all_matched(session, matched, session->results.count, err));
     lines_free(&session->lines);
     session->lines = lines_new(HUTCH_MAX_JOB_SIZE);
     lseek(session->jobs, start, SEEK_SET);
@@ -128,6 +135,7 @@ static hutch_status add_jobs(struct session *session, hutch_error *err) {
     for (struct reader job; hutch_batch_room(running) && next_job(session, &job);) {
         bool is_done;
         TRY(results_file_has(&session->results, session->lines.number, job, &is_done, err));
+        session->skipped += is_done;
         size_t size = job.failed ? HUTCH_MAX_JOB_SIZE + 1 : job.left;
         hutch_status status =
             is_done ? HUTCH_OK : hutch_batch_add(running, session->lines.number, job.at, size, err);
@@ -150,7 +158,11 @@ static hutch_status run_jobs(struct session *session, hutch_error *err) {
         if (events[0].revents)
             TRY(read_more(session, err));
     }
-    return save_results(session, err);
+    TRY(save_results(session, err));
+    /* Jobs from a pipe could not be checked ahead. */
+    return stopped_by
+               ? HUTCH_OK
+               : check_all_matched(session, session->skipped, session->progress.earlier, err);
 }
 
 /* One holds the other jobs and what is expected of them, and the other their output. */

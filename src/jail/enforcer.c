@@ -58,8 +58,9 @@ static const char *const *gaps_of_seatbelt(__attribute__((unused)) const struct 
 }
 
 static const char *const meanings[][2] = {
-    {"new_sockets_in_granted_dirs", "A unix socket that the host makes in a granted folder after "
-                                    "the sandbox opens can be reached."},
+    {"new_sockets_in_granted_dirs",
+     "A unix socket that the host makes in a granted folder after "
+     "the sandbox opens, or in another network namespace, can be reached."},
     {"private_loopback", "Guests' servers take ports of the host's loopback, where the host's "
                          "programs can reach them."},
     {"private_tmp", "Guests cannot use /tmp or /var/tmp; TMPDIR names a private folder."},

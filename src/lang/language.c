@@ -7,8 +7,8 @@
 #include "hutch.h"
 #include "sandbox/snippets.h"
 
-/* Node comes here only if nothing has called process.exit. */
-#define AFTER_NODE_TESTS ";process.once('beforeExit', () => process.stderr.write('\\x1e{mark}'));"
+/* A statement comes before the tests, so that code which is cut short cannot swallow them. */
+#define NODE_TESTS {";hutchTests.begin();", ";hutchTests.end('{mark}');"}
 /* The linker puts these two around the tests' main. */
 #define AFTER_C_TESTS                                                                              \
     "int __real_main(int, char **, char **); "                                                     \
@@ -30,13 +30,13 @@ static const struct language languages[] = {
      .fork_server = {"{0}", "-B", "{shims}/python/hutch_fork_server.py", "{preload}"},
      .cell_server = {"{0}", "-B", "{shims}/python/hutch_fork_server.py", "--cells", "{preload}"},
      .keeper = {"{0}", "-B", "{shims}/python/hutch_keeper.py"}, .takes_streams = true,
-     .tests = {"# hutch-tests {mark}", ""}},
+     .tests = {"pass\n# hutch-tests {mark}", ""}},
     {"javascript", "js", "mjs", .toolchains = {"node"}, .shims = {"node"},
      .run = {"{0}", "{shims}/node/script.js", "{source}"},
-     .keeper = {"{0}", "{shims}/node/keeper.js"}, .tests = {"", AFTER_NODE_TESTS}},
+     .keeper = {"{0}", "{shims}/node/keeper.js"}, .tests = NODE_TESTS},
     {"typescript", "ts", "ts", .toolchains = {"node"}, .shims = {"node", "typescript"},
      .transpiler = {"{0}", "{shims}/typescript/transpiler.js"},
-     .run = {"{0}", "{shims}/typescript/script.js", "{output}"}, .tests = {"", AFTER_NODE_TESTS}},
+     .run = {"{0}", "{shims}/typescript/script.js", "{output}"}, .tests = NODE_TESTS},
     /* From stdin, rustc looks for modules and included files in the current directory. */
     {"rust", "rs", "rs", .toolchains = {"rustc", "cc"},
      .compile = {"{0}", "-", "-Clinker={1}", "-o", "{output}", "{options}"},
@@ -47,7 +47,7 @@ static const struct language languages[] = {
      .defaults = {{"-O", "-O2"}}, .run = {"{output}"},
      .tests = {"", AFTER_C_TESTS, "-Wl,--wrap=main"}},
     {"command", "bash", "sh", .toolchains = {"bash"}, .run = {"{0}", "{source}"},
-     .tests = {"", "set -- $?; printf '\\036%s' {mark} >&2; exit $1"}, .wants_bare_lines = true},
+     .tests = {":", "set -- $?; printf '\\036%s' {mark} >&2; exit $1"}, .wants_bare_lines = true},
     {"wasm", "wat", "wasm", .run = {"{source}"}},
 };
 

@@ -81,6 +81,15 @@ def _to_json(value: object) -> object:
 _encoder = json.JSONEncoder(default=_to_json)
 
 
+def _encode(job: Job) -> bytes:
+    try:
+        if isinstance(job, Mapping) and isinstance(files := job.get("files"), Mapping):
+            job = {**job, "files": {os.fsdecode(name): data for name, data in files.items()}}
+        return _encoder.encode(job).encode()
+    except (TypeError, ValueError, RecursionError) as failure:
+        return _encoder.encode({"code": "", f"this job is not JSON: {failure}": None}).encode()
+
+
 class Feed:
     """Numbers the jobs. If their source fails, the feed ends, and `finish` raises that later, so
     that the results of the jobs before it are not lost."""
@@ -129,7 +138,7 @@ def run_jobs(
     order, pending = Order(ordered), 0
     while True:
         while order.size < _MOST_HELD and batch.room() and (job := next(jobs, None)):
-            batch.add(job[0] + 1, _encoder.encode(job[1]).encode())
+            batch.add(job[0] + 1, _encode(job[1]))
             pending += 1
         if not pending:
             return

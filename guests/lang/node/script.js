@@ -62,6 +62,8 @@ function parsesAsScript(source) {
 function run(transpiler) {
     process.argv.splice(1, 1);
     const source = fs.readFileSync(process.argv[1], 'utf8').replace(/^\ufeff/, '');
+    if (source.includes('hutchTests.begin()'))
+        require('./tests.js');
     if (!parsesAsScript(source)) {
         // Much TypeScript is written with imports, and yet to be compiled to CommonJS.
         if (transpiler && /\b(?:require|__dirname|__filename)\b/.test(source))
