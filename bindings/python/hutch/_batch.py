@@ -87,7 +87,7 @@ def _encode(job: Job) -> bytes:
             job = {**job, "files": {os.fsdecode(name): data for name, data in files.items()}}
         return _encoder.encode(job).encode()
     except (TypeError, ValueError, RecursionError) as failure:
-        return _encoder.encode({"code": "", f"this job is not JSON: {failure}": None}).encode()
+        return _encoder.encode({"code": "", f"this job is not JSON: {failure}": True}).encode()
 
 
 class Feed:
