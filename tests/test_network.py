@@ -205,6 +205,16 @@ def test_unusual_requests_pass_on_an_http_rule(hutch, net, words, path):
 
 
 @pytest.mark.once
+def test_a_request_after_the_last_is_dropped_and_not_refused(hutch, net):
+    site = net.http("a.test")
+    requests = "".join(f"GET /{name} HTTP/1.0\\r\\nHost: a.test\\r\\n\\r\\n" for name in "ab")
+    script = f"exec 3<>/dev/tcp/a.test/80; env printf '{requests}' >&3; cat <&3"
+    result = hutch.sh(script, *allow("http://a.test"))
+    assert (result.stdout.endswith("hello from a.test/a\n"), result.denials) == (True, [])
+    assert [request.path for request in site.requests] == ["/a"]
+
+
+@pytest.mark.once
 def test_a_blocked_url_holds_for_a_target_that_is_not_ascii(hutch, net):
     site = net.http("a.test")
     flags = ["--block-url=a.test/é", *allow("http://a.test")]

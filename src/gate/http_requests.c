@@ -210,7 +210,10 @@ bool plain_http_check_requests(struct plain_http *http, const char *data, size_t
         buffer_put(for_server, data, size);
         return true;
     }
-    if (parse_requests(http, data, size) == HPE_OK)
+    /* curl may send a request after its last. It goes unanswered, as by a server, and curl sends it
+     * again on a new connection. */
+    llhttp_errno_t error = parse_requests(http, data, size);
+    if (error == HPE_OK || error == HPE_CLOSED_CONNECTION)
         return true;
     SCRATCH_ARENA(arena);
     if (!http->has_refused)
