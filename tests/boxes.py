@@ -95,6 +95,13 @@ class Terminal:
             shown += os.read(self.master, 1)
         return shown.decode(errors="replace")
 
+    def type_until(self, keys, answer):
+        shown = b""
+        while answer.encode() not in shown:
+            self.type(keys)
+            while select.select([self.master], [], [], 0.1)[0]:
+                shown += os.read(self.master, 4096)
+
     def is_raw(self):
         return not termios.tcgetattr(self.slave)[3] & termios.ICANON
 

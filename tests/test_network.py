@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import resource
 import select
 import signal
 import socket
@@ -499,6 +500,11 @@ def test_what_a_guest_sent_before_it_exited_arrives(hutch, net):
 
 
 def test_many_connections_at_once_work_up_to_the_limit(hutch, net):
+    # The test's server needs more than the usual 1,024 descriptors. Hutch starts with just those.
+    _, most = limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    hutch.tidy_up.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    hutch.restricted = ["prlimit", "--nofile=1024:4096", *hutch.restricted]
     net.tcp("a.test", 7000)
     code = """
 import resource, socket

@@ -46,7 +46,8 @@ def test_an_editor_follows_the_size_and_survives_ctrl_c(hutch, run):
     terminal.read_until("30x100")
     terminal.type(CTRL_C)
     terminal.read_until("exit Vim")
-    # Vim discards keys for a moment after Ctrl-C. Once it has redrawn, that is over.
+    # Vim discards keys for a moment after Ctrl-C, and shows no sign when that is over.
+    terminal.type_until(":echo 'lis' . 'tening'\r", "listening")
     terminal.resize(40, 120)
     terminal.read_until("40x120")
     terminal.type(f"osecond line{ESCAPE}:wq\r")

@@ -71,12 +71,13 @@ def test_an_agent_fixes_a_python_project_and_has_its_packages_after_a_restart(hu
     assert "greeter 1" in call("exec", **use)
     assert "1 failed" in text_of(server.call("bash", command=test))
     assert "max(prices)" in call("read", file_path="shop.py")
-    call("edit", file_path="shop.py", old_string="max(", new_string="sum(")
+    # Python trusts its bytecode while a file's size and second of change are the same.
+    call("edit", file_path="shop.py", old_string="max(prices)", new_string="sum(prices, 0)")
     assert "1 passed" in bash(test)
     assert "succeeded" in bash("git commit -am 'Add the prices up' && git push")
     server.end()
     assert git(origin, "log", "-1", "--format=%an: %s") == "Test User: Add the prices up\n"
-    assert "sum(prices)" in git(origin, "show", "trunk:shop.py")
+    assert "sum(prices, 0)" in git(origin, "show", "trunk:shop.py")
 
     # By now the repository is the user's, so its config is guarded.
     fetched = len(index.requests)
