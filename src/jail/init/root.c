@@ -24,9 +24,6 @@
 
 enum { UNMOUNT_LAZILY = 2, RESERVED_PIDS = 300, MAX_RULES = 16 };
 
-static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/urandom",
-                                      "/dev/tty"};
-
 static const char *const device_links[][2] = {
     {"dev/fd", "/proc/self/fd"},       {"dev/stdin", "/proc/self/fd/0"},
     {"dev/stdout", "/proc/self/fd/1"}, {"dev/stderr", "/proc/self/fd/2"},
@@ -89,11 +86,12 @@ int root_mount_terminals(void) {
 }
 
 static void mount_devices(void) {
-    for (size_t i = 0; i < COUNT(devices); i++) {
-        must(mknodat(init.root, devices[i] + 1, S_IFREG, 0), "make a place for a device");
-        must(mount_by_path(devices[i], devices[i] + 1), "mount a device");
-        add_rule(must(open(devices[i], O_PATH | O_CLOEXEC), "open a device"), S_IFCHR,
-                 LANDLOCK_WRITE);
+    for (const char *const *device = view_devices; *device; device++) {
+        if (text_equal(*device, "/dev/random")) /* A link, which costs less than a mount. */
+            continue;
+        must(mknodat(init.root, *device + 1, S_IFREG, 0), "make a place for a device");
+        must(mount_by_path(*device, *device + 1), "mount a device");
+        add_rule(must(open(*device, O_PATH | O_CLOEXEC), "open a device"), S_IFCHR, LANDLOCK_WRITE);
     }
     for (size_t i = 0; i < COUNT(device_links); i++)
         must(symlinkat(device_links[i][1], init.root, device_links[i][0]), "link a device");

@@ -13,6 +13,7 @@
 #include "jail/init/init.h"
 #include "jail/init/own_folders.h"
 #include "jail/init/privileges.h"
+#include "jail/init/ruleset.h"
 #include "jail/init/session.h"
 #include "jail/init/setup.h"
 #include "jail/init/tracee.h"
@@ -39,37 +40,29 @@ void setup_remove_own_root(void) {
         folder_remove(own_parent, path_name(init.limits.own_root));
 }
 
-static void allow(int ruleset, int dir, const char *path, mode_t type,
-                  enum landlock_access access) {
-    SCOPED(drop_fd) int fd = open_place(dir, path);
-    must(fd < 0 || landlock_allow(ruleset, init.landlock_abi, fd, type, access) ? 0 : -1,
-         "add a Landlock rule");
-}
-
 /* Init acts for guests, so it is held to their grants: a fault in the deputy reaches no further. */
 static void confine_init(int ruleset, int own_root, int cgroup_parent) {
     const struct own_folder *own;
     for (size_t i = 0; init_has_own_root() && (own = own_folder(i)); i++)
-        allow(ruleset, AT_FDCWD, own->path, S_IFDIR, own->access);
-    allow(ruleset, own_root, ".", S_IFDIR, init_has_own_root() ? LANDLOCK_LIST : LANDLOCK_WRITE);
-    allow(ruleset, own_parent, ".", S_IFDIR, LANDLOCK_REMOVE_FOLDERS);
-    allow(ruleset, cgroup_parent, ".", S_IFDIR, LANDLOCK_REMOVE_FOLDERS);
-    allow(ruleset, init.proc, ".", S_IFDIR, tracee_needs_proc() ? LANDLOCK_WRITE : LANDLOCK_READ);
-    for (const char *const *device = view_devices; *device; device++)
-        allow(ruleset, AT_FDCWD, *device, S_IFCHR, LANDLOCK_WRITE);
-    allow(ruleset, AT_FDCWD, "/dev/ptmx", S_IFCHR, LANDLOCK_WRITE);
-    allow(ruleset, AT_FDCWD, "/dev/pts", S_IFDIR, LANDLOCK_WRITE);
+        ruleset_allow_path(ruleset, own->path, S_IFDIR, own->access);
+    ruleset_allow(ruleset, own_root, S_IFDIR, init_has_own_root() ? LANDLOCK_LIST : LANDLOCK_WRITE);
+    ruleset_allow(ruleset, own_parent, S_IFDIR, LANDLOCK_REMOVE_FOLDERS);
+    ruleset_allow(ruleset, cgroup_parent, S_IFDIR, LANDLOCK_REMOVE_FOLDERS);
+    ruleset_allow(ruleset, init.proc, S_IFDIR,
+                  tracee_needs_proc() ? LANDLOCK_WRITE : LANDLOCK_READ);
+    ruleset_allow_devices(ruleset);
+    ruleset_allow_path(ruleset, "/dev/ptmx", S_IFCHR, LANDLOCK_WRITE);
+    ruleset_allow_path(ruleset, "/dev/pts", S_IFDIR, LANDLOCK_WRITE);
     must(landlock_enter(ruleset) ? 0 : -1, "enter Landlock");
     /* The supervisor is the same user, so only Landlock's scope can be what refuses this. */
     init.can_signal_all |=
         init.landlock_abi >= LANDLOCK_SCOPES_ABI && kill(getppid(), 0) < 0 && errno == EPERM;
 }
 
-static void furnish(int own_root) {
+static void furnish_root(int own_root) {
     own_files_make(own_root);
     FOR_EACH (mount, init.plan.mounts)
-        if (init_has_own_root())
-            own_folder_close_above(own_root, mount->guest);
+        own_folder_close_above(own_root, mount->guest);
 }
 
 void setup_without_mounts(int cgroup_parent) {
@@ -93,7 +86,7 @@ void setup_without_mounts(int cgroup_parent) {
     SCOPED(drop_fd) int ruleset = setup_receive_plan();
     own_folders_make(own_root);
     if (init_has_own_root())
-        furnish(own_root);
+        furnish_root(own_root);
     if (init_has_deputy()) {
         confine_init(ruleset, own_root, cgroup_parent);
         deputy_make_rules();
@@ -103,7 +96,7 @@ void setup_without_mounts(int cgroup_parent) {
     /* It loads its filter meanwhile. */
     calls_prepare(&init.limits.first_runner);
     if (!init_has_own_root())
-        furnish(own_root);
+        own_files_make(own_root);
     guards_start();
     setup_announce();
 }

@@ -1,11 +1,11 @@
 /* What the host functions share: the guest's memory, and the table of descriptors. */
 #pragma once
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/errno_result.h"
 #include "wasm/wasi/abi.h"
 #include "wasm/wasi/wasi.h"
 
@@ -40,21 +40,6 @@ HUTCH_FUNCTIONS(DECLARE_HOST_FUNCTION)
 
 #define U32(index) ((uint32_t)arguments[index].i32)
 #define U64(index) ((uint64_t)arguments[index].i64)
-
-/* Returns from the calling function if `call` gives an errno. */
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        int checked = (call);                                                                      \
-        if (checked)                                                                               \
-            return checked;                                                                        \
-    } while (0)
-
-static inline int errno_if(bool failed) {
-    if (!failed)
-        return 0;
-    int error = errno;
-    return error ? error : EIO;
-}
 
 /* The one bounds check on the guest's memory. Returns NULL if the range is not wholly in it. */
 static inline void *guest_bytes(const struct wasi *wasi, uint64_t address, uint64_t size) {

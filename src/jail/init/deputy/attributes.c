@@ -24,7 +24,7 @@ PLEA_HANDLER(truncate) {
         return S_ISDIR(spot.info.st_mode) ? EISDIR : EINVAL;
     SCOPED(drop_fd) int file =
         openat(init.proc, own_fd_link(spot.file).text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    return errno_unless(file >= 0 && ftruncate(file, (off_t)plea->args[2]) == 0);
+    return errno_if(file < 0 || ftruncate(file, (off_t)plea->args[2]) < 0);
 }
 
 PLEA_HANDLER(chmod) {
@@ -33,7 +33,7 @@ PLEA_HANDLER(chmod) {
     CHECK(find_changeable(plea, 0, &spot));
     if (mode & S_ISUID || S_ISLNK(spot.info.st_mode))
         return mode & S_ISUID ? EPERM : EOPNOTSUPP;
-    return errno_unless(fchmodat(init.proc, own_fd_link(spot.file).text, mode, 0) == 0);
+    return errno_if(fchmodat(init.proc, own_fd_link(spot.file).text, mode, 0) < 0);
 }
 
 /* Root has no power to give files away here, yet tar and cp fail for root if they cannot. */
@@ -42,7 +42,7 @@ PLEA_HANDLER(chown) {
     CHECK(find_changeable(plea, plea->args[4], &spot));
     bool changed =
         fchownat(spot.file, "", (uid_t)plea->args[2], (gid_t)plea->args[3], AT_EMPTY_PATH) == 0;
-    return errno_unless(changed || init.limits.user == 0);
+    return errno_if(!changed && init.limits.user != 0);
 }
 
 PLEA_HANDLER(set_times) {
@@ -51,6 +51,6 @@ PLEA_HANDLER(set_times) {
     if (plea->args[2] && !tracee_read(&plea->call, plea->args[2], times, sizeof times))
         return EFAULT;
     CHECK(find_changeable(plea, plea->args[3], &spot));
-    return errno_unless(
-        utimensat(init.proc, own_fd_link(spot.file).text, plea->args[2] ? times : NULL, 0) == 0);
+    return errno_if(
+        utimensat(init.proc, own_fd_link(spot.file).text, plea->args[2] ? times : NULL, 0) < 0);
 }

@@ -20,7 +20,7 @@ PLEA_HANDLER(make_folder) {
     SPOT(spot);
     CHECK(find_free_name(plea, plea->args, true, &spot));
     umask(tracee_umask(&plea->call));
-    return errno_unless(mkdirat(spot.folder, spot.name, (mode_t)plea->args[2]) == 0);
+    return errno_if(mkdirat(spot.folder, spot.name, (mode_t)plea->args[2]) < 0);
 }
 
 PLEA_HANDLER(make_node) {
@@ -30,7 +30,7 @@ PLEA_HANDLER(make_node) {
     SPOT(spot);
     CHECK(find_free_name(plea, plea->args, false, &spot));
     umask(tracee_umask(&plea->call));
-    return errno_unless(mknodat(spot.folder, spot.name, mode, 0) == 0);
+    return errno_if(mknodat(spot.folder, spot.name, mode, 0) < 0);
 }
 
 PLEA_HANDLER(make_link) {
@@ -38,7 +38,7 @@ PLEA_HANDLER(make_link) {
     SPOT(spot);
     CHECK(way_read(plea, AT_FDCWD, plea->args[2], false, &target));
     CHECK(find_free_name(plea, plea->args, false, &spot));
-    return errno_unless(symlinkat(target.text, spot.folder, spot.name) == 0);
+    return errno_if(symlinkat(target.text, spot.folder, spot.name) < 0);
 }
 
 PLEA_HANDLER(remove) {
@@ -47,7 +47,7 @@ PLEA_HANDLER(remove) {
     if (spot.file < 0)
         return ENOENT;
     CHECK(access_to_change_name(plea, &spot));
-    return errno_unless(unlinkat(spot.folder, spot.name, (int)plea->args[2]) == 0);
+    return errno_if(unlinkat(spot.folder, spot.name, (int)plea->args[2]) < 0);
 }
 
 /* A second name must not make writable what the first is not. */
@@ -61,8 +61,8 @@ PLEA_HANDLER(hard_link) {
     CHECK(find_free_name(plea, plea->args + 2, false, &to));
     if (access_at(from.path) < ACCESS_PINNED)
         return EXDEV;
-    return errno_unless(
-        linkat(init.proc, own_fd_link(from.file).text, to.folder, to.name, AT_SYMLINK_FOLLOW) == 0);
+    return errno_if(
+        linkat(init.proc, own_fd_link(from.file).text, to.folder, to.name, AT_SYMLINK_FOLLOW) < 0);
 }
 
 PLEA_HANDLER(rename) {
@@ -82,6 +82,5 @@ PLEA_HANDLER(rename) {
     if (saved != TRACEE_CONTINUE)
         return saved;
     CHECK(access_to_change_name(plea, &to));
-    return errno_unless(syscall(SYS_renameat2, from.folder, from.name, to.folder, to.name, flags) ==
-                        0);
+    return errno_if(syscall(SYS_renameat2, from.folder, from.name, to.folder, to.name, flags) < 0);
 }

@@ -226,6 +226,5 @@ PLEA_HANDLER(check) {
     if (writes && access_at(spot.path) < ACCESS_PINNED)
         return EROFS;
     CHECK(refusal_to_read(plea, &spot));
-    return errno_unless(faccessat(init.proc, own_fd_link(spot.file).text, (int)plea->args[2], 0) ==
-                        0);
+    return errno_if(faccessat(init.proc, own_fd_link(spot.file).text, (int)plea->args[2], 0) < 0);
 }

@@ -1,9 +1,9 @@
 /* One call that a guest waits in, and the handlers that serve such calls. */
 #pragma once
 
-#include <errno.h>
 #include <linux/seccomp.h>
 
+#include "base/errno_result.h"
 #include "jail/init/calls.h"
 #include "jail/init/tracee.h"
 
@@ -43,15 +43,3 @@ PLEA_HANDLER(connect);
 /* signals.c */
 PLEA_HANDLER(kill);
 PLEA_HANDLER(reach_process);
-
-static inline int errno_unless(bool succeeded) {
-    return succeeded ? 0 : errno;
-}
-
-/* Returns from the calling function if `call` gives an errno. */
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        int checked = (call);                                                                      \
-        if (checked)                                                                               \
-            return checked;                                                                        \
-    } while (0)

@@ -3,14 +3,13 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "jail/init/deputy/moved.h"
 #include "jail/init/init.h"
 #include "jail/init/own_folders.h"
-#include "jail/landlock.h"
+#include "jail/init/ruleset.h"
 
 struct mixed_folder {
     const char *path;
@@ -21,16 +20,6 @@ typedef LIST(struct mixed_folder) mixed_list;
 
 static struct arena arena;
 static mixed_list mixed_folders;
-
-static void allow(int fd, mode_t type, enum landlock_access access) {
-    must(fd < 0 || landlock_allow(init.divider, init.landlock_abi, fd, type, access) ? 0 : -1,
-         "add a Landlock rule");
-}
-
-static void allow_path(const char *path, mode_t type, enum landlock_access access) {
-    SCOPED(drop_fd) int fd = file_open(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
-    allow(fd, type, access);
-}
 
 static uint64_t time_of_change(const char *path) {
     struct stat info = {0};
@@ -47,7 +36,7 @@ static void allow_all_but(const text_list *hidden, const char *path, mode_t type
             LIST_ADD(&arena, &inside, *other);
     }
     if (!inside.count) {
-        allow_path(path, type, LANDLOCK_READ);
+        ruleset_allow_path(init.divider, path, type, LANDLOCK_READ);
         return;
     }
     LIST_ADD(&arena, &mixed_folders, (struct mixed_folder){path, time_of_change(path)});
@@ -71,12 +60,13 @@ void deputy_make_rules(void) {
     init.hides_files = hidden.count;
     moved_list(&arena, &hidden);
     if (init_has_own_root() && !hidden.count)
-        allow(init.root, S_IFDIR, LANDLOCK_LIST);
+        ruleset_allow(init.divider, init.root, S_IFDIR, LANDLOCK_LIST);
     /* The ruleset that init is in names the few files of /etc. */
     allow_all_but(&hidden, "/etc", S_IFDIR);
     FOR_EACH (mount, init.plan.mounts) {
         if (S_ISCHR(mount->type) || S_ISBLK(mount->type))
-            allow_path(mount->guest, mount->type, mount->writable ? LANDLOCK_WRITE : LANDLOCK_READ);
+            ruleset_allow_path(init.divider, mount->guest, mount->type,
+                               mount->writable ? LANDLOCK_WRITE : LANDLOCK_READ);
         else if (!mount->in_bulk && !S_ISSOCK(mount->type))
             allow_all_but(&hidden, mount->guest, mount->type);
     }
@@ -84,12 +74,11 @@ void deputy_make_rules(void) {
     for (size_t i = 0; !*init.limits.own_root && (own = own_folder(i)); i++)
         allow_all_but(&hidden, own->path, S_IFDIR);
     if (*init.limits.own_root)
-        allow_path(init.limits.own_root, S_IFDIR, LANDLOCK_READ);
-    for (const char *const *device = view_devices; *device; device++)
-        allow_path(*device, S_IFCHR, LANDLOCK_WRITE);
-    allow(init.proc, S_IFDIR, LANDLOCK_LIST);
-    allow(init.worker, S_IFREG, LANDLOCK_READ);
-    allow(init.component_worker, S_IFREG, LANDLOCK_READ);
+        ruleset_allow_path(init.divider, init.limits.own_root, S_IFDIR, LANDLOCK_READ);
+    ruleset_allow_devices(init.divider);
+    ruleset_allow(init.divider, init.proc, S_IFDIR, LANDLOCK_LIST);
+    ruleset_allow(init.divider, init.worker, S_IFREG, LANDLOCK_READ);
+    ruleset_allow(init.divider, init.component_worker, S_IFREG, LANDLOCK_READ);
     if (arena.failed)
         init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
 }

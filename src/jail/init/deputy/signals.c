@@ -38,7 +38,7 @@ static int signal_many(const struct plea *plea, pid_t group, int number) {
             continue;
         if (group != 1 && process->top == plea->runner->pid)
             return TRACEE_CONTINUE;
-        answer = errno_unless(kill(process->pid, number) == 0);
+        answer = errno_if(kill(process->pid, number) < 0);
     }
     return answer;
 }
@@ -54,5 +54,5 @@ PLEA_HANDLER(kill) {
     pid_t above = runner_above(target);
     if (above == runner)
         return TRACEE_CONTINUE;
-    return above ? errno_unless(kill(target, number) == 0) : ESRCH;
+    return above ? errno_if(kill(target, number) < 0) : ESRCH;
 }

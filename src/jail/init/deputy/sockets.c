@@ -60,7 +60,7 @@ PLEA_HANDLER(bind) {
             return TRACEE_CONTINUE;
         error = socket->family == AF_UNIX
                     ? unix_socket_bind(plea, socket->copy, &address.local, size)
-                    : errno_unless(bind(socket->copy, &address.ip.any, size) == 0);
+                    : errno_if(bind(socket->copy, &address.ip.any, size) < 0);
     }
     return error;
 }
@@ -80,7 +80,7 @@ PLEA_HANDLER(listen) {
         return EINVAL;
     if (socket->copy < 0)
         return 0;
-    CHECK(errno_unless(listen(socket->copy, (int)plea->args[1]) == 0));
+    CHECK(errno_if(listen(socket->copy, (int)plea->args[1]) < 0));
     /* Another thread may have bound it just now. */
     if (!may_listen(socket)) {
         shutdown(socket->copy, SHUT_RDWR);

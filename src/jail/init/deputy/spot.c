@@ -55,7 +55,7 @@ static int take_file(struct spot *spot, int file) {
     drop_fd(&spot->file);
     spot->file = file;
     spot->info.st_mode = 0;
-    return errno_unless(file >= 0 && fstat(file, &spot->info) == 0);
+    return errno_if(file < 0 || fstat(file, &spot->info) < 0);
 }
 
 static int put_in_front(struct walk *walk, const char *text, size_t length) {

@@ -74,8 +74,8 @@ static int bind_file(const struct plea *plea, int socket, const struct sockaddr_
     memcpy(address.sun_path, is_whole ? spot.path : spot.name,
            strlen(is_whole ? spot.path : spot.name));
     umask(tracee_umask(&plea->call));
-    int error = errno_unless(fchdir(spot.folder) == 0 &&
-                             bind(socket, (struct sockaddr *)&address, sizeof address) == 0);
+    int error = errno_if(fchdir(spot.folder) < 0 ||
+                         bind(socket, (struct sockaddr *)&address, sizeof address) < 0);
     must(fchdir(init.root), "leave a guest's folder");
     if (!error)
         bound[bound_count++] = openat(spot.folder, spot.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -92,7 +92,7 @@ int unix_socket_bind(const struct plea *plea, int socket, const struct sockaddr_
         size = (socklen_t)(NAME_OFFSET + 1 +
                            (size_t)sprintf(address.sun_path + 1, "%05x", unnamed_count++));
     CHECK(make_private(&address, &size));
-    return errno_unless(bind(socket, (struct sockaddr *)&address, size) == 0);
+    return errno_if(bind(socket, (struct sockaddr *)&address, size) < 0);
 }
 
 bool unix_socket_may_listen(int socket) {
