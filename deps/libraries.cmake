@@ -32,6 +32,8 @@ add_library(uriparser STATIC ${uriparser_files})
 target_include_directories(uriparser SYSTEM PUBLIC "${deps}/uriparser/include"
                            PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/uriparser")
 target_compile_definitions(uriparser PUBLIC URI_STATIC_BUILD URI_NO_UNICODE)
+# It recurses once for each character (CVE-2025-67899), unless its tail calls become loops.
+target_compile_options(uriparser PRIVATE -O2)
 
 # Of libgit2, only the line differ that it shares with git.
 set(xdiff_files xdiffi xemit xhistogram xpatience xprepare xutils)

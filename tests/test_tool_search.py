@@ -152,6 +152,13 @@ def test_grep_matches_what_read_shows(hutch, codec):
     assert lines(hutch, r"é\nd.*x$", multiline=True) == ["f:1:un café", "f:2:deux"]
 
 
+def test_a_large_class_keeps_a_range_that_crosses_latin1(hutch):
+    """PCRE2 10.46 without Debian's fixes loses that range's upper part."""
+    write(hutch.work / "f", "\u0101\n\u0105\n")
+    others = "".join(map(chr, range(0x8000, 0x8010, 2)))
+    assert lines(hutch, f"[\xff-\u0104{others}]") == ["f:1:\u0101"]
+
+
 def test_packed_data_is_not_taken_for_latin1(hutch):
     write(hutch.work / "f", b"\x01\xe9 tag\n\xe9\n")
     assert lines(hutch, "é") == ["f:2:é"]
