@@ -167,6 +167,7 @@ def test_descriptions_are_yaml_with_stray_colons_tolerated(hutch):
         "colon": ("Use when: it's late: very", "Use when: it's late: very"),
         "last-colon": ("Use when:", "Use when:"),
         "wrapped": ("One\n  two: three\nlicense: see: file", "One two: three"),
+        "beyond-ascii": ("Café\n作成者の注: see: file", "Café"),
         "folded": (">\n  One\n  two", "One two"),
         "literal": ("|\n  One\n  ---\n  two", "One --- two"),
         "quoted": ('"a: \\u00e9" # why', "a: é"),

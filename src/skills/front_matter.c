@@ -144,6 +144,14 @@ static hutch_status compose_document(struct composer *composer, struct node *fro
     return HUTCH_OK;
 }
 
+/* libyaml counts characters, not bytes. */
+static const char *place_of(yaml_mark_t mark, const char *yaml) {
+    for (size_t left = mark.index; left && *yaml; left--)
+        while ((*++yaml & 0xc0) == 0x80)
+            continue;
+    return yaml;
+}
+
 static const char *next_line(const char *at) {
     at = strchrnul(at, '\n');
     return at + (*at == '\n');
@@ -155,10 +163,7 @@ static const char *quote_stray_colon(const struct composer *composer, const char
     const char *problem = composer->parser.problem;
     if (!composer->after_plain_text || !problem || !text_starts(problem, "mapping values"))
         return NULL;
-    const char *start = yaml;
-    for (size_t line = 0; line < composer->value_mark.line; line++)
-        start = next_line(start);
-    start += strnlen(start, composer->value_mark.column);
+    const char *start = place_of(composer->value_mark, yaml);
     const char *end = strchrnul(start, '\n');
     while (*end && strspn(end + 1, " ") > composer->key_column)
         end = strchrnul(end + 1, '\n');
@@ -184,7 +189,8 @@ static hutch_status parse_leniently(struct arena *arena, const char *yaml, struc
             return error_no_memory(err);
         yaml_parser_set_input_string(&composer.parser, (const unsigned char *)yaml, strlen(yaml));
         hutch_status status = compose_document(&composer, front, err);
-        if (status == HUTCH_OK || repairs == MAX_REPAIRS ||
+        /* Each repair doubles the quotes of any earlier one that it takes in. */
+        if (status == HUTCH_OK || repairs == MAX_REPAIRS || strlen(yaml) > MAX_FRONT_KIB * 2048 ||
             !(yaml = quote_stray_colon(&composer, yaml)))
             return status;
     }
