@@ -127,3 +127,7 @@ elseif(HUTCH_PROGRAMS)
   target_sources(hutch-init PRIVATE src/policy/address.c src/policy/target.c src/policy/host_rule.c)
   target_link_libraries(hutch-init shared resolv)
 endif()
+
+if(HUTCH_SANITIZE AND HUTCH_HOST AND HUTCH_PROGRAMS)
+  include(tests/fuzz/targets.cmake)
+endif()

@@ -14,6 +14,7 @@ PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .PHONY: install tarball deb wheel dist package-proof ray-test
+.PHONY: fuzz
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -71,6 +72,14 @@ old-kernel-test: sanitized
 stage-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)
 	HUTCH_TEST_SEEDS=30 HUTCH_TEST_KILLS=200 $(PYTEST) tests/test_stage_recovery.py
+
+FUZZ_SECONDS ?= 600
+LIBFUZZER := -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link
+
+fuzz: wasm
+	@deps/setup fuzz
+	$(call build,build/fuzz,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_SANITIZE=ON $(LIBFUZZER),fuzz-targets)
+	python3 tests/fuzz/run.py build/fuzz/tools build/fuzz/grown $(FUZZ_SECONDS) $(ONLY)
 
 AARCH64 := -S . -DHUTCH_OUTPUT=$(CURDIR)/build/aarch64 --toolchain $(CURDIR)/deps/cross/aarch64
 

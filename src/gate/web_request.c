@@ -80,7 +80,7 @@ int web_request_read(struct passage *passage, struct arena *arena, int worker,
     if (head.texts_size > WEB_MAX_HEAD || head.body_size > WEB_MAX_BODY)
         return reject(passage, EMSGSIZE, WEB_SIZE_ADVICE, "");
     out->reserved = out->body_size = head.body_size;
-    if ((bodies_size += out->reserved) > MAX_BODIES_AT_ONCE)
+    if (atomic_fetch_add(&bodies_size, out->reserved) + out->reserved > MAX_BODIES_AT_ONCE)
         return reject(passage, ENOBUFS,
                       "requests under way may hold at most 256 MiB; send fewer at once", "");
     char *data = arena_take(arena, (size_t)head.texts_size + head.body_size + 1);
