@@ -305,6 +305,10 @@ def test_a_mended_line_is_tried_again_and_other_jobs_results_are_never_mixed_in(
         done = hutch.cli(*COMMAND)
         assert done.returncode == 125 and words in done.stderr and path.read_text() == before
     save(hutch, [good, good])
+    for flag in ("--timeout=9s", "--env=A=b", "--lang=command"):
+        done = hutch.cli(*COMMAND, flag)
+        assert done.returncode == 125 and "other flags" in done.stderr
+    assert path.read_text() == before
     assert hutch.cli(*COMMAND).returncode == 0
     write(path, path.read_text().rstrip())
     save(hutch, [good] * 3)

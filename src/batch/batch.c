@@ -36,6 +36,7 @@ struct worker {
 struct hutch_batch {
     hutch_policy *policy;
     const struct language *language;
+    struct digest terms;
     pid_t owner;
     atomic_bool cancelled;
     sem_t has_job;        /* Counts `waiting`, and one for each worker once it is cancelled. */
@@ -73,7 +74,7 @@ static void *work(void *argument) {
         if (!item)
             continue;
         if (!atomic_load(&batch->cancelled))
-            grade_job(&worker->lane, batch->language, item->job, &item->result);
+            grade_job(&worker->lane, batch->language, &batch->terms, item->job, &item->result);
         if (atomic_load(&batch->cancelled)) {
             hutch_job_result_free(&item->result);
         } else {
@@ -151,6 +152,7 @@ hutch_status hutch_batch_open(const hutch_policy *policy, const hutch_batch_opti
     if (!batch)
         return error_no_memory(err);
     batch->language = language;
+    batch->terms = digest_of_terms(policy, chosen.language);
     batch->owner = getpid();
     batch->worker_count = count;
     sem_init(&batch->has_job, 0, 0);

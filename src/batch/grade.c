@@ -179,8 +179,8 @@ static char *write_json(const struct grading *grading, const char *digest,
     return built ? result_json_write(root) : NULL;
 }
 
-void grade_job(struct lane *lane, const struct language *usual_language, struct reader json,
-               hutch_job_result *result) {
+void grade_job(struct lane *lane, const struct language *usual_language, const struct digest *terms,
+               struct reader json, hutch_job_result *result) {
     SCOPED(drop_grading) struct grading grading = {
         .lane = lane,
         .job.language = usual_language,
@@ -196,5 +196,5 @@ void grade_job(struct lane *lane, const struct language *usual_language, struct 
     const hutch_result *shown = ran ? grading.shown : &failure;
     result->status = shown->status;
     result->passed = ran && !grading.has_failed;
-    result->json = write_json(&grading, job_digest(json).text, result, shown);
+    result->json = write_json(&grading, digest_of_job(terms, json).text, result, shown);
 }

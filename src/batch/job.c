@@ -1,7 +1,6 @@
 #include "batch/job.h"
 
 #include <ctype.h>
-#include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/utils.h>
 #include <strings.h>
 
@@ -20,16 +19,6 @@ struct reader job_trim(struct reader json) {
     while (json.left > start && isspace((unsigned char)json.at[json.left - 1]))
         json.left--;
     return (struct reader){json.at + start, json.left - start, json.failed};
-}
-
-struct job_digest job_digest(struct reader json) {
-    unsigned char hash[crypto_generichash_blake2b_BYTES_MIN];
-    struct job_digest digest;
-    json = job_trim(json);
-    crypto_generichash_blake2b(hash, sizeof hash, (const unsigned char *)json.at,
-                               json.failed ? 0 : json.left, NULL, 0);
-    sodium_bin2hex(digest.text, sizeof digest.text, hash, sizeof digest.text / 2);
-    return digest;
 }
 
 static const char *word_of(yyjson_val *value) {

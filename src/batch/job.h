@@ -30,13 +30,8 @@ struct job {
     bool fails_fast;
 };
 
-struct job_digest {
-    char text[17];
-};
-
 /* The job without a byte-order mark, or the spaces and line ends around it. */
 struct reader job_trim(struct reader json);
-struct job_digest job_digest(struct reader json);
 /* `job->language` holds the default, and the rest is zero. `id` is filled in even if this fails. */
 hutch_status job_read(struct job *job, struct reader json, hutch_error *err);
 void job_release(struct job *job);

@@ -16,7 +16,7 @@
 
 struct entry {
     uint64_t number;
-    struct job_digest digest;
+    struct digest digest;
 };
 
 enum line_kind { LINE_PASSED, LINE_FAILED, LINE_NOT_RUN, LINE_FOREIGN };
@@ -89,8 +89,9 @@ static int by_number(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-hutch_status results_file_open(struct results_file *file, const char *path, hutch_error *err) {
-    *file = (struct results_file){.path = path, .known.limit = SIZE_MAX / 4};
+hutch_status results_file_open(struct results_file *file, const char *path, struct digest terms,
+                               hutch_error *err) {
+    *file = (struct results_file){.path = path, .terms = terms, .known.limit = SIZE_MAX / 4};
     struct stat info;
     bool is_stream = stat(path, &info) == 0 && !S_ISREG(info.st_mode);
     file->fd = open(path, (is_stream ? O_WRONLY : O_RDWR | O_CREAT | O_APPEND) | O_CLOEXEC, 0666);
@@ -116,10 +117,11 @@ hutch_status results_file_has(const struct results_file *file, uint64_t number, 
                                                       file->count, sizeof *entry, by_number)
                                             : NULL;
     *has = entry != NULL;
-    if (entry && !text_equal(entry->digest.text, job_digest(job).text))
+    if (entry && !text_equal(entry->digest.text, digest_of_job(&file->terms, job).text))
         return error_set(err, HUTCH_INVALID,
                          "%s has the result of another job than the one now on line %" PRIu64
-                         "; remove that result, or name another file with -o",
+                         ", or was made with other flags; go on with the same jobs and flags, or "
+                         "name another file with -o",
                          file->path, number);
     return HUTCH_OK;
 }

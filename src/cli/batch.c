@@ -211,7 +211,8 @@ static hutch_status run_batch(const struct options *options, struct session *ses
         return error_set(err, HUTCH_INVALID,
                          "cannot read %s: %m; name a file of jobs, or - for stdin", path);
     if (output && !text_equal(output, "-"))
-        TRY(results_file_open(&session->results, output, err));
+        TRY(results_file_open(&session->results, output,
+                              digest_of_terms(options->policy, chosen.language), err));
     else
         session->results = (struct results_file){"the results", dup(STDOUT_FILENO)};
     TRY(count_and_check_jobs(session, err));
