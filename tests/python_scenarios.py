@@ -398,6 +398,8 @@ def map_reads_lazily_and_loses_no_result():
     odd = [{"code": "true", (): 1}, {"code": "cat a", "files": {b"a": "x"}}]
     refused, named = hutch.map(odd, language="command")
     assert ("not JSON" in refused.message, named.stdout) == (True, "x")
+    odd = [{"id": name, "code": "true", "stdin": float("nan")} for name in ("a", float("nan"))]
+    assert [(one.id, one.status) for one in hutch.map(odd)] == [("a", "error"), (None, "error")]
 
 
 if __name__ == "__main__":

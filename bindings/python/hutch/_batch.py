@@ -78,7 +78,7 @@ def _to_json(value: object) -> object:
     return value.tolist() if hasattr(value, "tolist") else {type(value).__name__: str(value)}
 
 
-_encoder = json.JSONEncoder(default=_to_json)
+_encoder = json.JSONEncoder(default=_to_json, allow_nan=False)
 
 
 def _encode(job: Job) -> bytes:
@@ -87,7 +87,11 @@ def _encode(job: Job) -> bytes:
             job = {**job, "files": {os.fsdecode(name): data for name, data in files.items()}}
         return _encoder.encode(job).encode()
     except (TypeError, ValueError, RecursionError) as failure:
-        return _encoder.encode({"code": "", f"this job is not JSON: {failure}": True}).encode()
+        refused = {"code": "", f"this job is not JSON: {failure}": True}
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        if isinstance(job, Mapping):
+            return _encoder.encode({"id": job.get("id"), **refused}).encode()
+    return _encoder.encode(refused).encode()
 
 
 class Feed:
