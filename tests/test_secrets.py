@@ -151,6 +151,8 @@ def test_a_program_that_pins_its_authority_is_told_why_it_fails(hutch, net):
 
 
 SPELLINGS = [
+    KEY.upper(),
+    quote(KEY.lower()),
     KEY,
     quote(KEY, safe=""),
     quote(KEY),

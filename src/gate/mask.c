@@ -9,7 +9,15 @@ static text_list needles;
 static size_t longest;
 static bool holds_odd_bytes; /* Some needle has a space, or a byte beyond ASCII. */
 
-static void add_needle(const char *needle) {
+/* Needles and what is searched are both in lower case. */
+static void lower_case(char *data, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        data[i] = (char)(data[i] >= 'A' && data[i] <= 'Z' ? data[i] + ('a' - 'A') : data[i]);
+}
+
+static void add_needle(const char *text) {
+    char *needle = (char *)arena_text(&storage, text);
+    lower_case(needle, strlen(needle));
     if (!*needle || list_has(&needles, needle))
         return;
     LIST_ADD(&storage, &needles, needle);
@@ -27,7 +35,7 @@ static void add_in_both_alphabets(const char *base64, size_t size) {
 }
 
 bool mask_add(const char *value) {
-    add_needle(arena_text(&storage, value));
+    add_needle(value);
     /* In base64 it looks one of three ways, but for the letters that its neighbours share. */
     for (int before = 0; before < 3; before++) {
         const char *encoded =
@@ -56,10 +64,12 @@ static void mask_copy(const char *data, size_t size, char *copy) {
 void mask_text(char *data, size_t size) {
     SCRATCH_ARENA(arena);
     char *original = size ? arena_take(&arena, size) : NULL;
-    if (original)
-        mask_copy(memcpy(original, data, size), size, data);
-    else if (size)
+    if (original) {
+        lower_case(memcpy(original, data, size), size);
+        mask_copy(original, size, data);
+    } else if (size) {
         memset(data, '*', size);
+    }
 }
 
 /* It goes by the kind of the bytes, not by whether they begin a secret: a guest that has them
@@ -90,6 +100,8 @@ struct reader masker_take(struct masker *masker, const char *data, size_t size, 
     masker->given = 0;
     if (bytes->failed || masked->failed)
         return (struct reader){.failed = true};
+    if (size)
+        lower_case(bytes->data + bytes->length - size, size);
     mask_copy(bytes->data, bytes->length, masked->data);
     masker->given = bytes->length - (is_last ? 0 : count_undecided(bytes->data, bytes->length));
     return (struct reader){masked->data, masker->given};
