@@ -437,6 +437,9 @@ HUTCH_API hutch_status hutch_live_run_tool(const char *name, hutch_tool_call *ca
                                            hutch_tool_result **out, hutch_error *err);
 HUTCH_API hutch_status hutch_live_list_tools(const char *name, hutch_tool_fn *each, void *context,
                                              hutch_error *err);
+/* As hutch_stage_open_file, with the stage of that sandbox. */
+HUTCH_API hutch_status hutch_live_open_file(const char *name, const char *path, int *fd,
+                                            hutch_error *err);
 HUTCH_API hutch_status hutch_live_list(hutch_live_fn *each, void *context, hutch_error *err);
 /* Adds the hosts and ports that were given in `more`. Any other setting is an error. */
 HUTCH_API hutch_status hutch_live_allow(const char *name, const hutch_policy *more,

@@ -18,12 +18,11 @@ static const char *const *split_at_spaces(struct arena *arena, const char *text)
     return words.at;
 }
 
-static hutch_status read_code(const hutch_policy *policy, const char *path, struct buffer *code,
+static hutch_status read_code(const struct options *options, const char *path, struct buffer *code,
                               hutch_error *err) {
     SCOPED(drop_fd) int file = -1;
-    hutch_error cause;
-    if (hutch_stage_open_file(policy, path, &file, &cause) != HUTCH_OK)
-        return error_set(err, cause.kind, "%s; name a file, or give -c CODE", cause.message);
+    TRY(options->live_name ? hutch_live_open_file(options->live_name, path, &file, err)
+                           : hutch_stage_open_file(options->policy, path, &file, err));
     if (file_read_all(file, code))
         return HUTCH_OK;
     if (errno == EFBIG)
@@ -40,7 +39,7 @@ static hutch_status make_call(const struct options *options, hutch_call **call, 
                          "\"print(1)\"'; flags come before a file");
     SCOPED(buffer_free) struct buffer file = {.limit = HUTCH_MAX_CODE_SIZE};
     if (!code)
-        TRY(read_code(options->policy, *operands++, &file, err));
+        TRY(read_code(options, *operands++, &file, err));
     SCRATCH_ARENA(arena);
     hutch_snippet snippet = {
         .language = options->own[LANGUAGE],

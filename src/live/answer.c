@@ -123,6 +123,9 @@ static hutch_status carry_out(struct visit *visit, struct buffer *answer, hutch_
     case WIRE_LIST_TOOLS:
         list_tools(live->toolbox, answer);
         return HUTCH_OK;
+    case WIRE_FIND_STAGE:
+        wire_put_optional(answer, live->toolbox->sandbox->view.stage);
+        return HUTCH_OK;
     case WIRE_DESCRIBE:
         describe(live, answer);
         return HUTCH_OK;

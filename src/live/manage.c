@@ -1,4 +1,4 @@
-/* Lists, widens and stops other processes' sandboxes. */
+/* Lists, asks, widens and stops other processes' sandboxes. */
 #include <poll.h>
 
 #include "base/clock.h"
@@ -6,6 +6,7 @@
 #include "live/address.h"
 #include "live/calls.h"
 #include "live/connection.h"
+#include "stage/open_file.h"
 
 #define LIST_PATIENCE (2 * SECOND)
 #define USUAL_PATIENCE (30 * SECOND)
@@ -51,6 +52,18 @@ hutch_status hutch_live_list_tools(const char *name, hutch_tool_fn *each, void *
             each(context, &tool);
     }
     return wire_check_taken(&from, err);
+}
+
+hutch_status hutch_live_open_file(const char *name, const char *path, int *fd, hutch_error *err) {
+    CONNECTION(connection, name);
+    TRY(ask(&connection, WIRE_FIND_STAGE, USUAL_PATIENCE, err));
+    struct reader from = message_reader(&connection.heard);
+    const char *stage = wire_take_optional(&from);
+    TRY(wire_check_taken(&from, err));
+    SCOPED(store_close) struct store store = NO_STORE;
+    if (stage)
+        TRY(store_open(&store, stage, err));
+    return stage_open_file(stage ? &store : NULL, path, fd, err);
 }
 
 /* One that has ended meanwhile, or is a stranger's, is left out. */

@@ -7,7 +7,7 @@
 #include "hutch.h"
 
 /* Raise the number when a message changes. */
-#define WIRE_VERSION HUTCH_VERSION "/1"
+#define WIRE_VERSION HUTCH_VERSION "/2"
 
 enum wire_type {
     /* These never change, so that any version can list and stop any other's sandboxes. */
@@ -20,7 +20,8 @@ enum wire_type {
     WIRE_RUN,  /* A call; enum wire_fd. Done: a result. */
     WIRE_TOOL, /* A tool call; WIRE_CHANNEL. Done: a tool's result. */
     WIRE_LIST_TOOLS,
-    WIRE_ALLOW, /* Settings. */
+    WIRE_ALLOW,      /* Settings. */
+    WIRE_FIND_STAGE, /* Done: its folder, if there is one. */
 
     WIRE_STDOUT,
     WIRE_STDERR,

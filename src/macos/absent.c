@@ -22,6 +22,7 @@ hutch_status hutch_live_serve(hutch_live *live, hutch_toolbox *toolbox, hutch_st
 hutch_status hutch_live_run(const char *name, hutch_call *call, hutch_result **out, hutch_error *err) NO_LIVE
 hutch_status hutch_live_run_tool(const char *name, hutch_tool_call *call, hutch_tool_result **out, hutch_error *err) NO_LIVE
 hutch_status hutch_live_list_tools(const char *name, hutch_tool_fn *each, void *context, hutch_error *err) NO_LIVE
+hutch_status hutch_live_open_file(const char *name, const char *path, int *fd, hutch_error *err) NO_LIVE
 hutch_status hutch_live_list(hutch_live_fn *each, void *context, hutch_error *err) NO_LIVE
 hutch_status hutch_live_allow(const char *name, const hutch_policy *more, hutch_error *err) NO_LIVE
 hutch_status hutch_live_stop(const char *name, hutch_error *err) NO_LIVE
@@ -45,5 +46,6 @@ void launch_await_end(int *pidfd) {}
 hutch_status hutch_stage_open_file(const hutch_policy *policy, const char *path, int *fd,
                                    hutch_error *err) {
     *fd = open(path, O_RDONLY | O_CLOEXEC);
-    return *fd < 0 ? error_set(err, HUTCH_INVALID, "cannot read %s: %m", path) : HUTCH_OK;
+    return *fd < 0 ? error_set(err, HUTCH_INVALID, "cannot read %s: %m; name a file", path)
+                   : HUTCH_OK;
 }

@@ -1,4 +1,5 @@
-/* Opens the file that guests of a stage would find at one of the host's paths. */
+#include "stage/open_file.h"
+
 #include <fcntl.h>
 #include <limits.h>
 
@@ -28,23 +29,29 @@ static const char *staged_path(struct store *store, const char *path) {
                : NULL;
 }
 
-hutch_status hutch_stage_open_file(const hutch_policy *policy, const char *path, int *fd,
-                                   hutch_error *err) {
-    SCOPED(store_close) struct store store = NO_STORE;
+hutch_status stage_open_file(struct store *store, const char *path, int *fd, hutch_error *err) {
     char here[PATH_MAX];
     const char *staged = NULL;
-    /* A stage that is not made yet has changed nothing; of any other fault, its sandbox tells. */
-    if (policy->stage && getcwd(here, sizeof here) &&
-        stage_look_up(&(hutch_stage_request){policy->stage}, &store, NULL) == HUTCH_OK) {
-        staged = staged_path(&store, path_tidy(&store.arena, path_join(&store.arena, here, path)));
+    if (store && getcwd(here, sizeof here)) {
+        staged = staged_path(store, path_tidy(&store->arena, path_join(&store->arena, here, path)));
         if (!staged)
-            staged = staged_path(&store, file_resolve(&store.arena, here, path, NULL));
+            staged = staged_path(store, file_resolve(&store->arena, here, path, NULL));
     }
-    if (staged && !S_ISREG(tree_type(store.layer, staged)))
+    if (staged && !S_ISREG(tree_type(store->layer, staged)))
         return error_set(err, HUTCH_INVALID,
                          "cannot read %s: the stage '%s' has deleted it, or put a link or a folder "
                          "in its way",
-                         path, store.name);
-    *fd = staged ? tree_open(store.layer, staged, O_RDONLY) : open(path, O_RDONLY | O_CLOEXEC);
-    return *fd < 0 ? error_set(err, HUTCH_INVALID, "cannot read %s: %m", path) : HUTCH_OK;
+                         path, store->name);
+    *fd = staged ? tree_open(store->layer, staged, O_RDONLY) : open(path, O_RDONLY | O_CLOEXEC);
+    return *fd < 0 ? error_set(err, HUTCH_INVALID, "cannot read %s: %m; name a file", path)
+                   : HUTCH_OK;
+}
+
+hutch_status hutch_stage_open_file(const hutch_policy *policy, const char *path, int *fd,
+                                   hutch_error *err) {
+    SCOPED(store_close) struct store store = NO_STORE;
+    /* A stage that is not made yet has changed nothing; of any other fault, its sandbox tells. */
+    bool is_staged = policy->stage &&
+                     stage_look_up(&(hutch_stage_request){policy->stage}, &store, NULL) == HUTCH_OK;
+    return stage_open_file(is_staged ? &store : NULL, path, fd, err);
 }
