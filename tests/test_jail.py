@@ -75,6 +75,20 @@ def test_a_guest_cannot_leave_a_setuid_program(hutch):
     assert hutch.work.stat().st_mode & stat.S_ISGID
 
 
+@pytest.mark.needs("guarded_files")
+def test_chmod_gives_the_setgid_bit_to_folders_alone(hutch):
+    by_descriptor = "import os; [os.fchmod(os.open(name, 0), 0o2750) for name in 'cC']"
+    hutch.ok(
+        "mkdir A B C; cp /bin/true a; touch c; chmod 2750 a A; install -m 2750 a b; "
+        f'chmod 2750 "$PWD/B"; python3 -c "{by_descriptor}"; tar -cf all A; rmdir A; tar -xpf all'
+    )
+    modes = [stat.S_IMODE((hutch.work / name).stat().st_mode) for name in "abcABC"]
+    assert modes == [0o750] * 3 + [0o2750] * 3
+    before = hutch.outside.stat().st_mode
+    assert hutch.sh(f"chmod g+s {hutch.outside}", "--allow-read", hutch.outside).exit_code == 1
+    assert hutch.outside.stat().st_mode == before
+
+
 def test_the_kernels_files_are_read_only_even_for_root(hutch):
     for script in (
         "chmod 666 /dev/null",

@@ -58,6 +58,13 @@ void broker_answer(struct runner *runner) {
         overlay_prepare_rename(&call);
         tracee_answer(runner->listener, call.id, git_broker_rename(runner, &call));
         break;
+#ifdef SYS_chmod
+    case SYS_chmod:
+#endif
+    case SYS_fchmod:
+    case SYS_fchmodat:
+        deputy_answer(runner, &call);
+        break;
     default:
         tracee_answer(runner->listener, call.id, forks_answer(runner, &call));
     }

@@ -65,6 +65,15 @@ static void refuse_setuid_files(scmp_filter_ctx filter) {
     RULE(filter, REFUSE, SCMP_SYS(fchmodat), HAS_BITS(2, S_ISUID));
 }
 
+/* Shared folders need this bit, and only init can tell a folder from a program. */
+static void trap_setgid_modes(scmp_filter_ctx filter) {
+    static const int calls[][2] = {
+        {SCMP_SYS(chmod), 1}, {SCMP_SYS(fchmod), 1}, {SCMP_SYS(fchmodat), 2}};
+    for (size_t i = 0; i < COUNT(calls); i++)
+        RULE(filter, SCMP_ACT_NOTIFY, calls[i][0],
+             SCMP_CMP((unsigned)calls[i][1], SCMP_CMP_MASKED_EQ, S_ISUID | S_ISGID, S_ISGID));
+}
+
 /* No other user exists inside, yet tar and cp fail for root if they cannot give files away. */
 static void ignore_chown(scmp_filter_ctx filter) {
     static const int calls[][2] = {{SCMP_SYS(chown), 1},
@@ -126,6 +135,8 @@ static scmp_filter_ctx guest_filter(unsigned variant) {
 scmp_filter_ctx native_filter(unsigned variant) {
     scmp_filter_ctx filter = guest_filter(variant);
     require(seccomp_rule_add(filter, REFUSE, SCMP_SYS(setns), 0));
+    if (!(variant & FILTER_DEPUTY))
+        trap_setgid_modes(filter);
     return filter;
 }
 

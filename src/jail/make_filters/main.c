@@ -44,7 +44,7 @@ static void print_answer(uint16_t comparison, uint32_t value, uint32_t action) {
 enum newer_calls { NEWER_AS_USUAL, NEWER_WITHOUT_SETUID, NEWER_WITHOUT_ATTRIBUTES };
 
 /* libseccomp cannot translate a call that is newer than itself. These have the same number on every
- * processor. They complete refuse_setuid_files and refuse_other_attributes. */
+ * processor. They complete refuse_setuid_files, trap_setgid_modes and refuse_other_attributes. */
 static void print_newer_calls(enum newer_calls newer) {
     static const uint32_t attributes[] = {NR_FCHMODAT2, NR_SETXATTRAT, NR_GETXATTRAT,
                                           NR_LISTXATTRAT, NR_REMOVEXATTRAT};
@@ -53,9 +53,10 @@ static void print_newer_calls(enum newer_calls newer) {
     for (size_t i = 0; newer == NEWER_WITHOUT_ATTRIBUTES && i < COUNT(attributes); i++)
         print_answer(BPF_JEQ, attributes[i], ABSENT);
     if (newer == NEWER_WITHOUT_SETUID) {
-        PRINT(BPF_JUMP(BPF_JMP | BPF_K | BPF_JEQ, NR_FCHMODAT2, 0, 3));
+        PRINT(BPF_JUMP(BPF_JMP | BPF_K | BPF_JEQ, NR_FCHMODAT2, 0, 5));
         PRINT(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])));
         print_answer(BPF_JSET, S_ISUID, REFUSE);
+        print_answer(BPF_JSET, S_ISGID, ABSENT);
     }
 }
 

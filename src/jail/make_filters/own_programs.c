@@ -162,7 +162,8 @@ scmp_filter_ctx worker_filter(void) {
     scmp_filter_ctx filter = new_filter(ABSENT);
     add_all(filter, SCMP_ACT_ALLOW, worker_calls, COUNT(worker_calls));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(clone), HAS_BITS(0, CLONE_THREAD));
-    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fchmod), SCMP_A1(SCMP_CMP_MASKED_EQ, S_ISUID, 0));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fchmod),
+         SCMP_A1(SCMP_CMP_MASKED_EQ, S_ISUID | S_ISGID, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));

@@ -48,7 +48,7 @@ static int write_beside(const struct place *place, const struct stat *old, const
         file = openat(place->folder, temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     CHECK(errno_if(file < 0));
     snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", file);
-    bool replaced = (!old || fchmod(file, old->st_mode & ALLPERMS & ~S_ISUID) == 0) &&
+    bool replaced = (!old || fchmod(file, old->st_mode & ALLPERMS & ~(S_ISUID | S_ISGID)) == 0) &&
                     file_write_all(file, data, size) &&
                     (has_name || linkat(AT_FDCWD, nameless, place->folder, temporary,
                                         AT_SYMLINK_FOLLOW) == 0) &&

@@ -33,6 +33,9 @@ PLEA_HANDLER(chmod) {
     CHECK(find_changeable(plea, 0, &spot));
     if (mode & S_ISUID || S_ISLNK(spot.info.st_mode))
         return mode & S_ISUID ? EPERM : EOPNOTSUPP;
+    /* Without an error, as the kernel does for a group that is not the caller's. */
+    if (!S_ISDIR(spot.info.st_mode))
+        mode &= ~(mode_t)S_ISGID;
     return errno_if(fchmodat(init.proc, own_fd_link(spot.file).text, mode, 0) < 0);
 }
 

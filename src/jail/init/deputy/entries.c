@@ -24,7 +24,7 @@ PLEA_HANDLER(make_folder) {
 }
 
 PLEA_HANDLER(make_node) {
-    mode_t mode = (mode_t)plea->args[2] & ~S_ISUID;
+    mode_t mode = (mode_t)plea->args[2] & ~(S_ISUID | S_ISGID);
     if (S_ISCHR(mode) || S_ISBLK(mode))
         return EPERM;
     SPOT(spot);

@@ -73,7 +73,7 @@ static int create(const struct plea *plea, int folder, const char *name,
     umask(tracee_umask(&plea->call));
     SCOPED(drop_fd) int file =
         openat(folder, name, opening->flags | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-               opening->mode & ~S_ISUID);
+               opening->mode & ~(S_ISUID | S_ISGID));
     return give(plea, &file, opening->flags);
 }
 
