@@ -244,6 +244,20 @@ def test_what_the_host_adds_between_calls_is_guarded(hutch):
     assert box.sh("git worktree remove mine").exit_code == 0
 
 
+def test_submodules_that_the_host_adds_between_calls_are_guarded_at_any_depth(hutch, repo):
+    library = make_repository(hutch, hutch.scratch / "library")
+    git(hutch, "submodule", "add", "-q", library, "old/first")
+    box = hutch.live()
+    (repo / ".git/modules/slow").mkdir()
+    assert box.run("true").exit_code == 0
+    for name in ("old/second", "new/deep/lib", "slow/lib"):
+        git(hutch, "submodule", "add", "-q", library, name)
+        git_dir = repo / ".git/modules" / name
+        tampering = f"echo >> {git_dir}/config || touch {git_dir}/hooks/x || mv {git_dir} moved"
+        assert box.sh(tampering).exit_code == 1, name
+        assert box.sh(f"cd {name} && git commit -q --allow-empty -m more").exit_code == 0
+
+
 def test_gits_refusals_are_explained(hutch, repo):
     assert remedies(hutch.run("git", "config", "core.pager", "cat")) == [
         f"--allow-read-write {repo}/.git/config"

@@ -7,6 +7,7 @@ import shutil
 import struct
 
 import pytest
+from boxes import Box
 from harness import SECRET, wait_until, write
 from stages import STAGE, changes, keep_times, on_host, refusal, snapshot, stage, store
 
@@ -74,6 +75,28 @@ def test_a_hidden_file_stays_hidden_and_in_place(hutch):
     result = hutch.sh("cat dir/key; mv dir moved; cat moved/key", *STAGE, "--hide", "dir/key")
     assert SECRET not in result.stdout and changes(hutch) == {}
     assert hutch.ok("mv dir moved; cat moved/key", *STAGE) == SECRET
+
+
+@pytest.mark.parametrize(
+    "moves",
+    [
+        ["mv dir/key dir/key~"],
+        ["mkdir -p a/b; mv dir/key a/b/c", "mv a/b other/d"],
+        ["mv dir moved"],
+        ["mv dir/key old; cp old dir/key", "mv dir/key older"],
+        ["mv dir/key ../granted/key"],
+        ["mv dir/key ../outside/key", "mv ../outside/key other/back"],
+    ],
+    ids=["renamed", "twice", "with its folder", "replaced", "to another grant", "out and back"],
+)
+def test_a_hidden_file_that_the_host_moves_stays_hidden(hutch, moves):
+    write(hutch.scratch / "granted/plain", "plain")
+    files(hutch, dir__key=SECRET, dir__plain="plain", other__plain="plain")
+    box = hutch.live(stage="s", hide=["dir/key"], allow_read=["../granted"])
+    for move in ["true", *moves]:
+        on_host(hutch, move)
+        seen = box.sh("find . ../granted -type f -exec cat {} +").stdout
+        assert SECRET not in seen and seen.count("plain") >= 3, move
 
 
 def test_the_diff_is_a_patch_that_git_applies(hutch):
@@ -255,13 +278,16 @@ def test_a_name_that_the_host_makes_later_is_guarded(hutch):
     assert list(changes(hutch)) == ["began"]
 
 
-def test_exec_runs_the_staged_version_of_its_file(hutch):
+@pytest.mark.parametrize("is_live", [False, True], ids=["once", "live"])
+def test_exec_runs_the_staged_version_of_its_file(hutch, is_live):
     files(hutch, edited="echo host", gone="echo host", dir__inner="echo host", kept="echo kept")
     script = f"echo echo staged | tee edited new; rm -r gone dir; mkdir dir; ln -s {hutch.secret} l"
     hutch.ok(script, *STAGE)
 
+    flags = ["--in", Box(hutch).start(*STAGE).name] if is_live else ["--work-dir", ".", *STAGE]
+
     def run(name):
-        return hutch.cli("exec", "--work-dir", ".", *STAGE, "--lang", "command", name)
+        return hutch.cli("exec", *flags, "--lang", "command", name)
 
     assert [run(name).stdout for name in ("edited", "new", "kept")] == ["staged\n"] * 2 + ["kept\n"]
     for name in ("gone", "dir/inner", "l"):

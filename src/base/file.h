@@ -39,6 +39,10 @@ bool file_create(int dir, const char *name, const struct made_file *file);
 /* NULL if `path` is no link. */
 const char *file_read_link(struct arena *arena, const char *path);
 
+static inline bool file_is_same(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static inline bool file_is_executable(const struct stat *info) {
     return S_ISREG(info->st_mode) && info->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
 }

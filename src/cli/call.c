@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/scheduler.h"
 #include "base/scope.h"
 #include "cli/commands.h"
@@ -38,8 +39,7 @@ static bool write_through(void *unused, hutch_stream stream, const char *data, s
 
 static bool is_same_file(int first, int second) {
     struct stat a, b;
-    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    return fstat(first, &a) == 0 && fstat(second, &b) == 0 && file_is_same(&a, &b);
 }
 
 static void print_denial(const hutch_denial *denial, const char *live_name) {

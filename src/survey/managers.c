@@ -252,8 +252,7 @@ static bool is_rustup_proxy(struct arena *arena, const char *dir, const char *co
     struct stat proxy, rustup;
     return (text_starts(command, "cargo") || text_starts(command, "rust")) &&
            !text_equal(command, "rustup") && stat(path_join(arena, dir, command), &proxy) == 0 &&
-           stat(path_join(arena, dir, "rustup"), &rustup) == 0 && proxy.st_dev == rustup.st_dev &&
-           proxy.st_ino == rustup.st_ino;
+           stat(path_join(arena, dir, "rustup"), &rustup) == 0 && file_is_same(&proxy, &rustup);
 }
 
 static bool lies_beside(struct arena *arena, const char *dir, const char *name) {

@@ -232,7 +232,6 @@ static void visit_git_dir(struct search *search, const char *git_dir, const char
         enqueue(search, GIT_DIR, common, NULL);
     enqueue(search, MODULES_DIR, path_join(arena, git_dir, "modules"), NULL);
     visit_linked_trees(search, git_dir);
-    protect(search, git_dir, "modules", GUARD_GIT_DIRS);
     protect(search, git_dir, "worktrees", GUARD_GIT_DIRS);
 }
 
@@ -241,6 +240,7 @@ static void visit_modules(struct search *search, const char *folder) {
     struct arena *arena = &search->view->arena;
     FOLDER(dir, folder);
     protect_if_closed(search, &dir, folder);
+    protect(search, path_parent(arena, folder), path_name(folder), GUARD_GIT_DIRS);
     for (struct dirent *entry; (entry = folder_next(&dir));) {
         const char *path = path_join(arena, folder, entry->d_name);
         if (entry->d_type == DT_DIR)

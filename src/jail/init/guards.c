@@ -13,10 +13,11 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "jail/init/census.h"
-#include "jail/init/deputy/moved.h"
+#include "jail/init/git_folder.h"
 #include "jail/init/git_sweep.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
+#include "jail/init/moved.h"
 #include "jail/init/overlay.h"
 
 /* Some editors save by removing a file and writing it anew. */
@@ -32,13 +33,15 @@ static struct state {
     int folder;   /* Open and watched, if other guards lie in it. */
     int original; /* Likewise the host's, in a stage, whose overlay tells nothing of the host. */
     int shadow;   /* For a mount's root, once something in it is pinned. */
-    int hidden;   /* Under the deputy, what it hides. */
+    int hidden;   /* Under the deputy or in a stage, the host's file that it hides. */
     bool has_children, suspect, applied;
     bool appeared; /* During a call, whose end it waits for to be guarded. */
     uint64_t lost_at;
 } *states;
 
 static bool has_started, any_suspect, any_appeared, call_has_ended;
+/* A folder that is no repository yet has no watch, so it is looked at before each call. */
+static bool awaits_git_dir;
 static guard_note_fn *take_note;
 
 static const struct plan_guard *guard_at(size_t index) {
@@ -148,6 +151,14 @@ static void cover_by_mount(size_t index, bool is_dir) {
         kept(mount_identify(mount, "", &states[index].seen), index);
 }
 
+static int open_hidden(size_t index) {
+    const struct plan_guard *guard = guard_at(index);
+    return init_has_deputy()
+               ? openat(states[guard->parent].folder, path_name(guard->path),
+                        O_PATH | O_NOFOLLOW | O_CLOEXEC)
+               : overlay_open_original(host_path(index, "").text, O_PATH | O_NOFOLLOW);
+}
+
 /* The deputy asks what is applied, and needs no mount. */
 static void cover(size_t index, bool is_dir) {
     const struct plan_guard *guard = guard_at(index);
@@ -155,9 +166,8 @@ static void cover(size_t index, bool is_dir) {
         states[index].applied = true;
     else
         cover_by_mount(index, is_dir);
-    if (init_has_deputy() && guard->kind == GUARD_HIDE)
-        states[index].hidden = openat(states[guard->parent].folder, path_name(guard->path),
-                                      O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (guard->kind == GUARD_HIDE)
+        states[index].hidden = open_hidden(index);
     pin(guard->parent);
 }
 
@@ -195,7 +205,8 @@ static void watch(size_t index, int dir, const char *name) {
         return;
     kept(start_watching(*folder), index);
     if (*init.plan.stage)
-        states[index].original = overlay_open_original(host_path(index, "").text, O_RDONLY);
+        states[index].original =
+            overlay_open_original(host_path(index, "").text, O_RDONLY | O_DIRECTORY);
     kept(states[index].original < 0 || start_watching(states[index].original), index);
 }
 
@@ -259,39 +270,77 @@ static void add_state(size_t index) {
         watch(index, AT_FDCWD, init.plan.mounts.at[guard->mount].guest);
 }
 
-static size_t add_guard(size_t parent, const char *name, enum guard_kind kind) {
-    const char *path = path_join(&init.arena, guard_at(parent)->path, name);
+static size_t append_guard(struct plan_guard guard) {
     size_t index = init.plan.guards.count;
-    LIST_ADD(&init.arena, &init.plan.guards,
-             (struct plan_guard){path, guard_at(parent)->mount, parent, kind, kind == GUARD_PIN,
-                                 .takes_git_settings = true});
+    LIST_ADD(&init.arena, &init.plan.guards, guard);
     if (init.arena.failed || index == MAX_ENTRIES)
-        init_fail(HUTCH_LIMIT, "too many worktrees and submodules to guard; open a new sandbox");
+        init_fail(HUTCH_LIMIT, "too many new names to guard; open a new sandbox");
     states = must_resize(states, index + 1, sizeof *states);
     add_state(index);
     return index;
 }
 
-static bool has_child(size_t parent, const char *name) {
-    FOR_EACH (guard, init.plan.guards)
-        if (guard->parent == parent && text_equal(path_name(guard->path), name))
-            return true;
-    return false;
+static size_t add_guard(size_t parent, const char *name, enum guard_kind kind) {
+    const char *path = path_join(&init.arena, guard_at(parent)->path, name);
+    return append_guard((struct plan_guard){path, guard_at(parent)->mount, parent, kind,
+                                            kind == GUARD_PIN,
+                                            .takes_git_settings = kind == GUARD_EXCLUSIVE});
+}
+
+/* Some file systems know a name by other spellings: in another case, or a short form with a "~". */
+static bool is_named(size_t index, const char *name) {
+    const char *own = path_name(guard_at(index)->path);
+    if (text_equal(own, name))
+        return true;
+    bool may_be_alias = strcasecmp(own, name) == 0;
+    for (const char *at = name; *at; at++)
+        may_be_alias |= *at == '~' || (unsigned char)*at > '~';
+    struct identity found;
+    return may_be_alias && mount_identify(states[guard_at(index)->parent].folder, name, &found) &&
+           found.inode == states[index].seen.inode;
+}
+
+/* Children come after their parent. */
+static size_t child_named(size_t parent, const char *name) {
+    for (size_t i = parent + 1; i < init.plan.guards.count; i++)
+        if (guard_at(i)->parent == parent && is_named(i, name))
+            return i;
+    return NO_PARENT;
+}
+
+/* The first guard in a mount is that of its root. Returns NO_PARENT if it has none. */
+static size_t root_of(const struct plan_mount *mount) {
+    for (size_t i = 0; i < init.plan.guards.count; i++)
+        if (&init.plan.mounts.at[guard_at(i)->mount] == mount)
+            return i;
+    return NO_PARENT;
+}
+
+static void guard_git_dir(size_t parent, const char *name) {
+    static const char *const names[] = {"commondir", "config", "config.worktree", "gitdir",
+                                        "hooks"};
+    size_t git_dir = add_guard(parent, name, GUARD_PIN);
+    for (size_t i = 0; i < COUNT(names); i++)
+        add_guard(git_dir, names[i], GUARD_EXCLUSIVE);
+    add_guard(git_dir, "modules", GUARD_GIT_DIRS);
 }
 
 /* The host has added a worktree or a submodule. */
 static void adopt_git_dirs(size_t index) {
-    static const char *const names[] = {"commondir", "config", "config.worktree", "gitdir",
-                                        "hooks"};
-    const char *mount = init.plan.mounts.at[guard_at(index)->mount].guest;
     SCRATCH_ARENA(arena);
-    FOLDER(dir, path_join(&arena, mount, guard_at(index)->path));
+    const char *mount = init.plan.mounts.at[guard_at(index)->mount].guest;
+    const char *path = path_join(&arena, mount, guard_at(index)->path);
+    FOLDER(dir, path);
     for (struct dirent *entry; (entry = folder_next(&dir));) {
-        if (entry->d_type != DT_DIR || has_child(index, entry->d_name))
+        if (entry->d_type != DT_DIR || child_named(index, entry->d_name) != NO_PARENT)
             continue;
-        size_t git_dir = add_guard(index, entry->d_name, GUARD_PIN);
-        for (size_t i = 0; i < COUNT(names); i++)
-            add_guard(git_dir, names[i], GUARD_EXCLUSIVE);
+        enum git_folder found = git_folder_at(path_join(&arena, path, entry->d_name));
+        if (found == GIT_FOLDER_REPOSITORY)
+            guard_git_dir(index, entry->d_name);
+        else if (found == GIT_FOLDER_ABOVE_REPOSITORY)
+            add_guard(index, entry->d_name, GUARD_GIT_DIRS);
+        else
+            awaits_git_dir = true;
     }
 }
 
@@ -299,8 +348,66 @@ static bool may_have_new_git_dirs(size_t index) {
     return guard_at(index)->kind == GUARD_GIT_DIRS && !take_note && states[index].folder >= 0;
 }
 
+/* Returns whether that takes a new guard, which is then still to be mended. */
+static bool hide_in(const struct plan_mount *mount, const char *below) {
+    SCRATCH_ARENA(arena);
+    size_t at = root_of(mount);
+    if (at == NO_PARENT)
+        at = append_guard((struct plan_guard){"", (size_t)(mount - init.plan.mounts.at), NO_PARENT,
+                                              GUARD_PIN, true});
+    char *rest = (char *)arena_text(&arena, below);
+    for (const char *name; !arena.failed && (name = strsep(&rest, "/"));) {
+        size_t parent = at;
+        at = child_named(parent, name);
+        if (at == NO_PARENT)
+            at = add_guard(parent, name, GUARD_PIN);
+        if (guard_at(at)->kind == GUARD_HIDE)
+            return false;
+        if (rest && states[at].folder < 0 && S_ISDIR(states[at].seen.type))
+            watch(at, states[parent].folder, name);
+    }
+    must(arena.failed ? -1 : 0, "hide a file that has moved");
+    init.plan.guards.at[at].kind = GUARD_HIDE;
+    states[at].seen = (struct identity){0};
+    return true;
+}
+
+/* An overlay keeps a mask at the name where it was put, whatever the host does below. */
+static void track_hidden(size_t index) {
+    SCOPED(drop_fd) int now = open_hidden(index);
+    int *before = &states[index].hidden;
+    struct stat old, new;
+    if (*before >= 0 && fstat(*before, &old) == 0 &&
+        (now < 0 || fstat(now, &new) < 0 || !file_is_same(&old, &new)))
+        moved_keep_hidden(take_fd(before));
+    if (*before < 0)
+        *before = take_fd(&now);
+}
+
+/* Gives a guard to each hidden file that the host has moved under a stage. Returns whether any
+ * needed one. */
+static bool follow_hidden_files(void) {
+    for (size_t i = 0; i < init.plan.guards.count; i++)
+        if (guard_at(i)->kind == GUARD_HIDE && states[guard_at(i)->parent].suspect)
+            track_hidden(i);
+    SCRATCH_ARENA(arena);
+    text_list moved = {0};
+    moved_list(&arena, &moved);
+    bool any = false;
+    FOR_EACH (shown, moved) {
+        const char *host = overlay_host_path(&arena, *shown);
+        FOR_EACH (mount, init.plan.mounts) {
+            const char *below = host ? path_below(mount->host, host) : NULL;
+            any |= below && *below && hide_in(mount, below);
+        }
+    }
+    must(arena.failed ? -1 : 0, "hide a file that has moved");
+    return any;
+}
+
 static void mend_all(void) {
     any_appeared = false;
+    awaits_git_dir &= take_note != NULL;
     for (size_t i = 0; i < init.plan.guards.count; i++) {
         if (guard_at(i)->parent != NO_PARENT)
             mend(i);
@@ -340,13 +447,15 @@ static bool stage_lags_behind(void) {
 }
 
 void guards_check(guard_note_fn *note, bool after_call) {
-    bool changed = after_call && any_appeared;
+    bool changed = (after_call && any_appeared) || (!note && awaits_git_dir);
     if (!any_suspect && !changed)
         return;
     take_note = note;
     call_has_ended = after_call;
-    if (stage_lags_behind())
+    bool has_followed = *init.plan.stage && follow_hidden_files();
+    if (has_followed || stage_lags_behind())
         overlay_refresh();
+    changed |= has_followed;
     for (size_t i = 0; !changed && i < init.plan.guards.count; i++) {
         size_t parent = guard_at(i)->parent;
         changed =
@@ -378,40 +487,16 @@ bool guards_keep_git_config(const struct stat *folder, const char *name) {
         struct stat info;
         if (guard->takes_git_settings && states[i].applied &&
             text_equal(path_name(guard->path), name) &&
-            fstat(states[guard->parent].folder, &info) == 0 && info.st_dev == folder->st_dev &&
-            info.st_ino == folder->st_ino)
+            fstat(states[guard->parent].folder, &info) == 0 && file_is_same(&info, folder))
             return true;
     }
     return false;
 }
 
-/* Some file systems know a name by other spellings: in another case, or a short form with a "~". */
-static bool is_named(size_t index, const char *name) {
-    const char *own = path_name(guard_at(index)->path);
-    if (text_equal(own, name))
-        return true;
-    bool may_be_alias = strcasecmp(own, name) == 0;
-    for (const char *at = name; *at; at++)
-        may_be_alias |= *at == '~' || (unsigned char)*at > '~';
-    struct identity found;
-    return may_be_alias && mount_identify(states[guard_at(index)->parent].folder, name, &found) &&
-           found.inode == states[index].seen.inode;
-}
-
-/* Children come after their parent. */
-static size_t child_named(size_t parent, const char *name) {
-    for (size_t i = parent + 1; i < init.plan.guards.count; i++)
-        if (guard_at(i)->parent == parent && is_named(i, name))
-            return i;
-    return NO_PARENT;
-}
-
 enum guard_effect guards_effect_at(const struct plan_mount *mount, const char *path) {
-    size_t at = 0;
-    while (at < init.plan.guards.count && &init.plan.mounts.at[guard_at(at)->mount] != mount)
-        at++;
+    size_t at = root_of(mount);
     enum guard_effect effect = EFFECT_NONE;
-    for (const char *rest = path_below(mount->guest, path); *rest && at < init.plan.guards.count;) {
+    for (const char *rest = path_below(mount->guest, path); *rest && at != NO_PARENT;) {
         char name[NAME_MAX + 1];
         size_t length = strcspn(rest, "/");
         snprintf(name, sizeof name, "%.*s", (int)length, rest);

@@ -66,9 +66,18 @@ void overlay_mount(int ruleset) {
 
 int overlay_open_original(const char *host_path, int flags) {
     const char *below = overlay_holds(host_path) ? path_below(init.plan.work_dir, host_path) : NULL;
-    return below ? file_open(lower, *below ? below : ".", flags | O_DIRECTORY,
+    return below ? file_open(lower, *below ? below : ".", flags,
                              RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS)
                  : -1;
+}
+
+/* The host's mounts have left init's tree, so /proc counts from the top of the work dir's. */
+const char *overlay_host_path(struct arena *arena, const char *shown) {
+    const char *host = init.plan.work_dir;
+    const char *above = file_read_link(arena, path_join(arena, "/proc", own_fd_link(lower).text));
+    for (; above && !path_below(above, shown) && !arena->failed; above = path_parent(arena, above))
+        host = path_parent(arena, host);
+    return above && !arena->failed ? path_join(arena, host, path_below(above, shown)) : NULL;
 }
 
 static void forget_names(void) {
@@ -94,7 +103,7 @@ static void prepare_operand(const struct seccomp_notif *call, enum rename_side s
     if (parent.fd < 0)
         return;
     SCOPED(drop_fd) int original =
-        overlay_open_original(path_join(&arena, parent.host, operand.name), O_PATH);
+        overlay_open_original(path_join(&arena, parent.host, operand.name), O_PATH | O_DIRECTORY);
     if (original >= 0)
         overlay_dir_rebuild(folder, operand.name);
 }

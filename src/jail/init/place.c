@@ -133,8 +133,7 @@ struct place place_follow(struct arena *arena, const struct place *from, const c
 
 bool place_is_at(const struct place *place, int folder) {
     struct stat info;
-    return fstat(folder, &info) == 0 && info.st_dev == place->info.st_dev &&
-           info.st_ino == place->info.st_ino;
+    return fstat(folder, &info) == 0 && file_is_same(&info, &place->info);
 }
 
 bool place_is_guarded(const struct place *place, const char *name) {

@@ -2,9 +2,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "jail/init/deputy/moved.h"
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
+#include "jail/init/moved.h"
 #include "jail/init/own_folders.h"
 
 const struct plan_mount *access_grant_at(const char *path) {

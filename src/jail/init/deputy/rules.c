@@ -6,8 +6,8 @@
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "jail/init/deputy/moved.h"
 #include "jail/init/init.h"
+#include "jail/init/moved.h"
 #include "jail/init/own_folders.h"
 #include "jail/init/ruleset.h"
 

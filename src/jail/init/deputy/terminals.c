@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include "base/file.h"
 #include "base/scope.h"
 #include "jail/init/init.h"
 
@@ -36,8 +37,7 @@ void terminals_adopt(int fd) {
 bool terminals_have(const struct stat *info) {
     struct stat known;
     for (size_t i = 0; S_ISCHR(info->st_mode) && i < count; i++)
-        if (is_open(nodes[i], &known) && known.st_dev == info->st_dev &&
-            known.st_ino == info->st_ino)
+        if (is_open(nodes[i], &known) && file_is_same(&known, info))
             return true;
     return false;
 }

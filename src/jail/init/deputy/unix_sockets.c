@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "jail/init/deputy/access.h"
 #include "jail/init/init.h"
@@ -108,8 +109,7 @@ static bool is_within_reach(const struct spot *spot) {
         return true;
     struct stat info;
     for (size_t i = 0; i < bound_count; i++)
-        if (fstat(bound[i], &info) == 0 && info.st_dev == spot->info.st_dev &&
-            info.st_ino == spot->info.st_ino)
+        if (fstat(bound[i], &info) == 0 && file_is_same(&info, &spot->info))
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-#include "jail/init/deputy/moved.h"
+#include "jail/init/moved.h"
 
 #include <unistd.h>
 
