@@ -39,12 +39,14 @@ void call_begin(void) {
     if (!metadata)
         call_fail_for_memory();
     static struct buffer input = {.limit = MAX_HELD_BYTES};
-    if (source_read_rest(STDIN_FILENO, &input))
+    if (source_read_rest(STDIN_FILENO, &input) || !buffer_reserve(&input, YYJSON_PADDING_SIZE))
         reply_fail("The parameters cannot be read, or are too large to hold.");
+    memset(input.data + input.length, 0, YYJSON_PADDING_SIZE);
     struct span json = span_of(&input);
     json.at += encoding_mark_size(encoding_of_mark(json));
     yyjson_read_err error;
-    yyjson_doc *parsed = yyjson_read_opts((char *)json.at, span_size(json), 0, NULL, &error);
+    yyjson_doc *parsed =
+        yyjson_read_opts((char *)json.at, span_size(json), YYJSON_READ_INSITU, NULL, &error);
     if (!parsed)
         reply_fail("The parameters are not JSON: %s at byte %zu.", error.msg, error.pos);
     parameters = yyjson_doc_get_root(parsed);

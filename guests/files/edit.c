@@ -4,12 +4,21 @@
 #include "mismatch.h"
 #include "style.h"
 
-/* Unlike needle_find, memmem stays linear in text that nearly matches everywhere. */
+/* needle_find compares at each likely place, so it takes only the start of a long text. From there
+ * on, memmem stays linear in text that nearly matches everywhere. */
+static const char *find(const struct needle *start, struct span old, const char *at,
+                        const char *end) {
+    at = needle_find(start, at, end);
+    return memmem(at, (size_t)(end - at), old.at, span_size(old));
+}
+
 static text_list find_places(struct span text, struct span old, bool replaces_all) {
+    enum { MAX_NEEDLE_SIZE = 64 };
+    struct needle start =
+        needle_make((struct span){old.at, old.at + MIN(span_size(old), MAX_NEEDLE_SIZE)}, false);
     text_list places = {0};
-    for (const char *at = text.at;
-         (replaces_all || places.count < MAX_COUNTED_MATCHES) &&
-         (at = memmem(at, (size_t)(text.end - at), old.at, span_size(old)));
+    for (const char *at = text.at; (replaces_all || places.count < MAX_COUNTED_MATCHES) &&
+                                   (at = find(&start, old, at, text.end));
          at += replaces_all ? span_size(old) : 1)
         LIST_ADD(&call_arena, &places, at);
     return places;
@@ -39,8 +48,23 @@ struct twin {
     bool crlf; /* How the line that was last passed ends. */
 };
 
+/* ASCII without a CR is the same on both sides. */
+static void skip_plain(struct twin *twin, const char *to) {
+    const char *start = twin->bytes.at;
+    const char *end =
+        scan_plain(start, start + MIN(span_size(twin->bytes), (size_t)(to - twin->text.at)));
+    if (scan_line_start(start, end) > start)
+        twin->crlf = false;
+    twin->bytes.at = end;
+    twin->text.at += end - start;
+}
+
 static void advance(struct twin *twin, const char *to) {
     while (twin->text.at < to) {
+        if (!encoding_is_wide(twin->encoding))
+            skip_plain(twin, to);
+        if (twin->text.at == to)
+            break;
         struct span before = twin->bytes;
         encoding_take(ENCODING_UTF8, &twin->text);
         if (encoding_take_folded(twin->encoding, &twin->bytes) == '\n')

@@ -181,11 +181,9 @@ bool encoding_put(enum encoding encoding, uint32_t character, struct buffer *int
 
 void encoding_decode(enum encoding encoding, struct span bytes, bool folds_crlf,
                      struct buffer *into) {
-    for (const char *ascii_end = bytes.at; bytes.at < bytes.end;) {
+    while (bytes.at < bytes.end) {
         if (!encoding_is_wide(encoding)) {
-            if (ascii_end <= bytes.at)
-                ascii_end = scan_non_ascii(bytes.at, bytes.end);
-            const char *plain_end = folds_crlf ? scan_byte(bytes.at, ascii_end, '\r') : ascii_end;
+            const char *plain_end = (folds_crlf ? scan_plain : scan_non_ascii)(bytes.at, bytes.end);
             span_put(into, (struct span){bytes.at, plain_end});
             if ((bytes.at = plain_end) == bytes.end)
                 break;

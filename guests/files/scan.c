@@ -30,6 +30,15 @@ const char *scan_non_ascii(const char *at, const char *end) {
     return at;
 }
 
+const char *scan_plain(const char *at, const char *end) {
+    while (end - at >= LANES &&
+           !wasm_i8x16_bitmask(wasm_v128_load(at) | equal_at(at, wasm_i8x16_splat('\r'))))
+        at += LANES;
+    while (at < end && !(*at & 0x80) && *at != '\r')
+        at++;
+    return at;
+}
+
 size_t scan_count_newlines(const char *at, const char *end) {
     size_t count = 0;
     v128_t newline = wasm_i8x16_splat('\n');

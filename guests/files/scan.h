@@ -41,6 +41,8 @@ static inline bool span_equal(struct span a, struct span b) {
 
 const char *scan_byte(const char *at, const char *end, char byte);
 const char *scan_non_ascii(const char *at, const char *end);
+/* Finds the first byte that is a CR or not ASCII. */
+const char *scan_plain(const char *at, const char *end);
 size_t scan_count_newlines(const char *at, const char *end);
 /* The start of the line that holds `at`, but not before `floor`. */
 const char *scan_line_start(const char *floor, const char *at);

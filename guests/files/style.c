@@ -41,10 +41,10 @@ int style_load(const struct location *location, struct styled_file *file) {
         scan_has_nul((struct span){text.at, text.at + MIN(span_size(text), SNIFFED_BYTES)});
     if (file->is_binary)
         return 0;
-    ptrdiff_t lead_of_crlf = 0;
-    for (const char *at = text.at; (at = scan_byte(at, text.end, '\n')) < text.end; at++)
-        lead_of_crlf += at > text.at && at[-1] == '\r' ? 1 : -1;
-    file->prefers_crlf = lead_of_crlf > 0;
+    size_t crlfs = 0;
+    for (const char *at = text.at; (at = scan_byte(at, text.end, '\r')) < text.end; at++)
+        crlfs += at + 1 < text.end && at[1] == '\n';
+    file->prefers_crlf = crlfs && 2 * crlfs > scan_count_newlines(text.at, text.end);
     file->text = style_fold(text);
     return decoded->failed ? ENOMEM : 0;
 }

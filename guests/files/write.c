@@ -26,6 +26,17 @@ static struct styled_file style_of(const struct location *file) {
     return style_load(file, &old) || old.is_binary ? (struct styled_file){0} : old;
 }
 
+/* Returns a character that made it take UTF-8 instead, or zero. */
+static uint32_t restyle(enum encoding encoding, bool crlf, struct span text, struct buffer *bytes) {
+    *bytes = style_begin(encoding);
+    uint32_t unfit = style_put(encoding, crlf, text, bytes);
+    if (unfit) {
+        bytes->length = 0;
+        style_put(ENCODING_UTF8, crlf, text, bytes);
+    }
+    return unfit;
+}
+
 int main(void) {
     call_begin();
     struct location file = location_find(call_text("file_path", NULL));
@@ -38,12 +49,9 @@ int main(void) {
     /* Content with a CRLF of its own says how its lines should end. */
     bool crlf = old.prefers_crlf && span_size(style_fold(content)) == span_size(content);
 
-    struct buffer bytes = style_begin(old.encoding);
-    uint32_t unfit = style_put(old.encoding, crlf, content, &bytes);
-    if (unfit) {
-        bytes.length = 0;
-        style_put(ENCODING_UTF8, crlf, content, &bytes);
-    }
+    struct buffer bytes = {(char *)content.at, span_size(content)};
+    uint32_t unfit =
+        old.encoding != ENCODING_UTF8 || crlf ? restyle(old.encoding, crlf, content, &bytes) : 0;
     int error = style_save(&file, &bytes);
     if (error == ENOENT)
         error = make_parents(file.path) ?: style_save(&file, &bytes);
@@ -62,6 +70,5 @@ int main(void) {
     reply_set_text("path", file.shown);
     reply_set_number("bytes", bytes.length);
     reply_set_flag("created", file.error);
-    buffer_free(&bytes);
     return reply_send();
 }
