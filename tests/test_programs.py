@@ -48,7 +48,9 @@ with Pool(3) as pool:
     print(pool.map(abs, [-1, -2, -3]))
 """
     result = hutch.python(code)
-    assert (result.stdout, result.stderr, result.notices) == ("[1, 2, 3]\n", "", [])
+    assert (result.stdout, result.stderr) == ("[1, 2, 3]\n", "")
+    # Python's helper process needs longer than leftovers get, if the processor is emulated.
+    assert not result.notices or "HUTCH_TEST_EMULATED" in os.environ
 
 
 def test_a_program_runs_from_a_memfd(hutch):
@@ -88,7 +90,6 @@ for _ in range(200):
         "cat <(echo x); echo y > >(cat)",
         "echo x > /dev/stderr; echo y | cat /dev/stdin > /dev/stdout",
         "getent services ssh; getent hosts localhost | wc -l; head -c 4 /dev/random | wc -c",
-        pytest.param("getent ahostsv4 localhost | wc -l", marks=pytest.mark.needs("mounts")),
         "awk 'BEGIN { print 1 }'; nproc; umask; ulimit -n",
         "script -qec 'test -t 0 && echo on a terminal' /dev/null",
         "yes | head -n 1; echo ${PIPESTATUS[0]}",
@@ -99,6 +100,11 @@ def test_everyday_commands_behave_as_outside(hutch, script):
     piped = f"{{ {script}; }} 2>&1 | cat"
     outside = hutch.host("bash", "-c", piped, env=hutch.env | {"LANG": "C.UTF-8"})
     assert inside.stderr + inside.stdout == outside.stdout
+
+
+@pytest.mark.needs("mounts")
+def test_localhost_resolves_for_programs_that_ask_for_a_configured_family(hutch):
+    assert hutch.ok("getent ahostsv4 localhost").startswith("127.0.0.1 ")
 
 
 def test_a_script_needs_no_interpreter_line(hutch):
