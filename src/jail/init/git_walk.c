@@ -24,7 +24,11 @@ struct level {
     struct place place; /* Its descriptor is the listing's. */
     struct folder listing;
     bool counts_links;
+    _Alignas(max_align_t) char storage[1024]; /* The arena's, enough for a usual path. */
 };
+
+/* Left levels are used again, since musl would map and unmap each. */
+static struct level *spare_levels;
 
 static struct walk {
     struct level *deepest;
@@ -45,13 +49,18 @@ static void leave(void) {
     walk.deepest = level->above;
     folder_close(&level->listing);
     arena_free(&level->arena);
-    free(level);
+    level->above = spare_levels;
+    spare_levels = level;
 }
 
 static void enter(const struct place *parent, const char *name, guard_note_fn *note) {
-    struct level *level = must_resize(NULL, 1, sizeof *level), *above = walk.deepest;
+    struct level *level = spare_levels, *above = walk.deepest;
+    if (level)
+        spare_levels = level->above;
+    else
+        level = must_resize(NULL, 1, sizeof *level);
     level->above = above;
-    level->arena = (struct arena){0};
+    level->arena = (struct arena){.next = level->storage, .left = sizeof level->storage};
     level->place = place_to_list(&level->arena, parent, name);
     level->counts_links = above && above->place.info.st_dev == level->place.info.st_dev
                               ? above->counts_links
