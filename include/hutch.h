@@ -368,6 +368,10 @@ typedef struct {
 
 HUTCH_API hutch_status hutch_toolbox_open(const hutch_policy *policy, hutch_toolbox **out,
                                           hutch_error *err);
+/* The same for one call of the tool `name`, which then starts sooner. Network rules cannot be added
+ * to such a toolbox if it has none. */
+HUTCH_API hutch_status hutch_toolbox_open_for(const hutch_policy *policy, const char *name,
+                                              hutch_toolbox **out, hutch_error *err);
 /* Ends its jobs and its sandbox. No tool call may be running. Accepts NULL. */
 HUTCH_API void hutch_toolbox_close(hutch_toolbox *toolbox);
 /* Returns NULL past the last. The order is stable. */

@@ -15,6 +15,7 @@
 enum { JSON, LIST_TOOLS, PRECOMPILE, IN };
 
 static hutch_tool_call *running;
+static hutch_toolbox *volatile left_open; /* Until the exit, so it is no leak. */
 static volatile sig_atomic_t cancelled_by;
 
 static void cancel(int number) {
@@ -92,6 +93,14 @@ static hutch_status call_tool(const struct options *options, hutch_toolbox *tool
     return hutch_live_run_tool(options->live_name, running, result, err);
 }
 
+static bool is_read_only(const hutch_toolbox *toolbox, const char *name) {
+    const hutch_tool *tool;
+    for (size_t i = 0; (tool = hutch_toolbox_tool_at(toolbox, i)); i++)
+        if (text_equal(tool->name, name))
+            return tool->read_only;
+    return false;
+}
+
 /* Scripts get the tool's JSON; a person at a terminal gets its text. */
 static int tool(const struct options *options) {
     char **operands = options->operands;
@@ -109,7 +118,9 @@ static int tool(const struct options *options) {
         return print_error(&error, json);
     }
     hutch_toolbox *toolbox = NULL;
-    if (!options->live_name && hutch_toolbox_open(options->policy, &toolbox, &error) != HUTCH_OK)
+    if (!options->live_name &&
+        hutch_toolbox_open_for(options->policy, needs_name ? operands[0] : NULL, &toolbox,
+                               &error) != HUTCH_OK)
         return print_error(&error, json);
     int code;
     hutch_tool_result *result = NULL;
@@ -123,7 +134,11 @@ static int tool(const struct options *options) {
     else
         code = print_error(&error, json);
     hutch_tool_result_free(result);
-    hutch_toolbox_close(toolbox);
+    /* After a tool that changes nothing, init has no repositories to disarm, and can end alone. */
+    if (toolbox && needs_name && is_read_only(toolbox, operands[0]))
+        hutch_sandbox_leave(hutch_toolbox_sandbox(left_open = toolbox));
+    else
+        hutch_toolbox_close(toolbox);
     if (cancelled_by == SIGINT && fflush(stdout) == 0)
         signals_die_of_interrupt(false);
     return code;

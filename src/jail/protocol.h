@@ -90,11 +90,13 @@ enum residence { RESIDENT_UNTOUCHED, RESIDENT_STARTED, RESIDENT_REUSED, RESIDENT
 /* A runner is reused only for calls that agree with it in every byte of this. */
 struct runner_spec {
     uint64_t kind, spawn, file_size, stack, metered;
-    uint64_t built_in;  /* A worker for one of Hutch's own modules, which see the jail's root. */
     uint64_t read_only; /* A worker that may change no file. */
     uint64_t datagrams; /* Init sets it if it must see each sendmsg, which is slow, for UDP. */
     struct resident_spec resident;
+    /* A worker takes the rest from its first call. */
     uint8_t module[MODULE_KEY_SIZE];
+    uint64_t built_in; /* It is one of Hutch's own modules, which see the jail's root. */
+    uint64_t pooled;   /* Its memory is reused, which makes the first call slower. */
 };
 
 struct jail_limits {

@@ -197,7 +197,7 @@ static hutch_status run_in_cell(struct steps *steps, hutch_error *err) {
 
 static hutch_status run_fresh(struct steps *steps, hutch_error *err) {
     hutch_call step;
-    bool is_only_call = steps->sandbox->snippets.starts_cold && steps->places->number == 1;
+    bool is_only_call = steps->sandbox->is_for_one_call && steps->places->number == 1;
     if (!is_only_call && may_fork_from_server(steps)) {
         begin_step(steps, steps->language->fork_server, &step);
         if (send_to_resident(steps, FORK_SERVER, &step))

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tools/tool_call.h"
+
 /* The annotation would ask clients for headers that Hutch does not check against the body. */
 static void drop_header_annotations(yyjson_mut_val *schema) {
     yyjson_mut_obj_remove_key(schema, "x-mcp-header");
@@ -38,7 +40,6 @@ void tools_begin_call(struct request *request) {
     yyjson_val *arguments, *token = request_meta(request, "progressToken");
     if (!name || !request_arguments(request, &arguments))
         return;
-    const char *parameters = arguments ? json_write(request->arena, arguments) : "{}";
     struct pending_call *call = &request->call;
     call->client = request->client->id;
     call->id = request->id;
@@ -54,12 +55,12 @@ void tools_begin_call(struct request *request) {
         call->in_order = yyjson_is_true(yyjson_obj_get(arguments, "keep_state"));
     call->progress_token = value_is_id(token) ? token : NULL;
     hutch_error error;
-    if (request->arena->failed) {
-        request_fail(request, INTERNAL_ERROR, "out of memory");
-    } else if (hutch_tool_call_new(name, parameters, strlen(parameters), &call->tool, &error) !=
-               HUTCH_OK) {
+    if (hutch_tool_call_new(name, NULL, 0, &call->tool, &error) != HUTCH_OK) {
         request_fail_with(request, &error);
-    } else if (!server_admit(request->server, call)) {
+        return;
+    }
+    call->tool->parsed = arguments;
+    if (!server_admit(request->server, call)) {
         hutch_tool_call_free(call->tool);
         call->tool = NULL;
         request_fail(request, SERVER_BUSY,

@@ -64,6 +64,7 @@ static void hand_over_files(struct run *run) {
     const struct module_call *own = &run->call->module;
     header->runner.read_only = own->files != FILES_WRITE;
     header->runner.built_in = own->built_in_cache != NULL;
+    header->runner.pooled = header->runner.built_in && !run->sandbox->is_for_one_call;
     if (header->runner.built_in) {
         LIST_ADD(&result->arena, &run->request.preopens, "/");
         LIST_ADD(&result->arena, &run->request.preopens, "/");

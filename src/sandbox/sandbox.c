@@ -56,14 +56,20 @@ struct runner_spec sandbox_runner_for(enum runner_kind kind, const struct limits
                                 .metered = limits->fuel != UNLIMITED};
 }
 
-static void want_toolchains_of(const hutch_call *call, struct view *view) {
-    text_list names = call->toolchains.count ? call->toolchains : (text_list){call->argv.at, 1, 1};
-    FOR_EACH (name, names)
-        LIST_ADD(&view->arena, &view->commands, arena_text(&view->arena, *name));
+hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
+    return sandbox_open(policy, NULL, out, err);
 }
 
-hutch_status hutch_sandbox_open(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
-    return hutch_sandbox_open_for(policy, NULL, out, err);
+hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *call,
+                                    hutch_sandbox **out, hutch_error *err) {
+    if (!call)
+        return sandbox_open(policy, NULL, out, err);
+    struct first_call first = {
+        .toolchains = call->toolchains.count ? call->toolchains : (text_list){call->argv.at, 1, 1},
+        .kind = program_has_wasm_name(call->argv.at[0]) ? RUNNER_WASM : RUNNER_NATIVE,
+        .resident = call->step.resident,
+    };
+    return sandbox_open(policy, &first, out, err);
 }
 
 hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err) {
@@ -72,7 +78,8 @@ hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, 
 }
 
 static hutch_status open_with(const struct enforcer *enforcer, const hutch_policy *policy,
-                              const hutch_call *first, hutch_sandbox **out, hutch_error *err) {
+                              const struct first_call *first, hutch_sandbox **out,
+                              hutch_error *err) {
     TRY(enforcer_check(enforcer, policy, err));
     hutch_sandbox *sandbox = calloc(1, sizeof *sandbox);
     if (!sandbox)
@@ -96,15 +103,17 @@ static hutch_status open_with(const struct enforcer *enforcer, const hutch_polic
     if (sandbox->limits.memory == HALF_OF_RAM)
         sandbox->limits.memory = half_of_ram();
     modules_init(&sandbox->modules);
-    snippets_init(&sandbox->snippets, policy, first != NULL, &sandbox->view.arena);
-    if (first)
-        want_toolchains_of(first, &sandbox->view);
+    struct arena *arena = &sandbox->view.arena;
+    snippets_init(&sandbox->snippets, policy, arena);
+    sandbox->is_for_one_call = first != NULL;
 
-    bool wasm_first = first && program_has_wasm_name(first->argv.at[0]);
-    struct runner_spec runner =
-        sandbox_runner_for(wasm_first ? RUNNER_WASM : RUNNER_NATIVE, &sandbox->limits);
-    if (first && enforcer->kind == JAIL_NAMESPACES)
-        runner.resident = first->step.resident;
+    struct first_call expected = first ? *first : (struct first_call){.kind = RUNNER_NATIVE};
+    FOR_EACH (name, expected.toolchains)
+        LIST_ADD(arena, &sandbox->view.commands, arena_text(arena, *name));
+    struct runner_spec runner = sandbox_runner_for(expected.kind, &sandbox->limits);
+    runner.read_only = expected.read_only;
+    if (enforcer->kind == JAIL_NAMESPACES)
+        runner.resident = expected.resident;
     status = jail_start(&sandbox->jail, enforcer, sandbox->program_dir, &sandbox->limits, &runner,
                         sandbox->view.own.root, err);
     if (status == HUTCH_OK)
@@ -124,8 +133,8 @@ void hutch_sandbox_leave(hutch_sandbox *sandbox) {
 }
 
 /* Trying is the one sure test of an enforcer, and costs nothing where the first works. */
-hutch_status hutch_sandbox_open_for(const hutch_policy *policy, const hutch_call *first,
-                                    hutch_sandbox **out, hutch_error *err) {
+hutch_status sandbox_open(const hutch_policy *policy, const struct first_call *first,
+                          hutch_sandbox **out, hutch_error *err) {
     hutch_error strongest = {0}, last = {0};
     const struct enforcer *enforcer;
     for (size_t i = 0; (enforcer = enforcer_at(i)); i++) {

@@ -22,9 +22,21 @@ struct hutch_sandbox {
     struct audit_log audit;
     _Atomic uint64_t last_call; /* Its id. */
     struct snippets snippets;
+    bool is_for_one_call; /* So nothing is gained by warming up for later ones. */
     char program_dir[PATH_MAX];
 };
 
+/* The call that a sandbox is opened for. Only `toolchains` changes what guests see. */
+struct first_call {
+    text_list toolchains; /* Empty for all the usual ones. */
+    enum runner_kind kind;
+    bool read_only;
+    struct resident_spec resident;
+};
+
+/* `first` is NULL for a sandbox that is to serve many calls. */
+hutch_status sandbox_open(const hutch_policy *policy, const struct first_call *first,
+                          hutch_sandbox **out, hutch_error *err);
 /* Like hutch_sandbox_open, with none of the caller's toolchains. */
 hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err);
 /* The guests' current directory. */

@@ -1,9 +1,7 @@
 #include "sandbox/snippets.h"
 
-void snippets_init(struct snippets *snippets, const hutch_policy *policy, bool for_one_call,
-                   struct arena *arena) {
+void snippets_init(struct snippets *snippets, const hutch_policy *policy, struct arena *arena) {
     pthread_mutex_init(&snippets->lock, NULL);
-    snippets->starts_cold = for_one_call;
     snippets->usual_timeout = policy_gives(policy, "timeout") ? UNLIMITED : USUAL_TIMEOUT;
     FOR_EACH (module, policy->preload)
         LIST_ADD(arena, &snippets->preload, arena_text(arena, *module));

@@ -11,8 +11,6 @@ enum { MAX_LANGUAGES = 16 };
 struct snippets {
     text_list preload;
     uint64_t usual_timeout;
-    bool starts_cold; /* The sandbox was opened for one call, so its first gains nothing by warmth.
-                       */
     atomic_ulong count;
     pthread_mutex_t lock; /* For the next one. */
     bool has_shims[MAX_LANGUAGES];
@@ -24,6 +22,5 @@ struct snippets {
 };
 
 /* Texts go into `arena`. */
-void snippets_init(struct snippets *snippets, const hutch_policy *policy, bool for_one_call,
-                   struct arena *arena);
+void snippets_init(struct snippets *snippets, const hutch_policy *policy, struct arena *arena);
 void snippets_free(struct snippets *snippets);

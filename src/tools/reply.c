@@ -106,12 +106,13 @@ bool reply_seal(struct reply *reply) {
     if (!buffer_reserve(content, 0))
         return false;
     /* A NUL would end the C string, so it is made invalid, and is replaced like other bad bytes. */
-    bool is_ascii = true;
-    for (char *at = content->data; at < content->data + content->length; at++) {
-        *at = (char)(*at ? *at : 0xff);
-        is_ascii &= !(*at & 0x80);
-    }
-    content->data[content->length] = '\0';
+    char *end = content->data + content->length, all_bits = 0;
+    for (char *at = content->data; (at = memchr(at, 0, (size_t)(end - at)));)
+        *at = (char)0xff;
+    for (const char *at = content->data; at < end; at++)
+        all_bits |= *at;
+    bool is_ascii = !(all_bits & 0x80);
+    *end = '\0';
 
     yyjson_mut_doc *document = reply->document;
     yyjson_mut_val *root = yyjson_mut_obj(document);

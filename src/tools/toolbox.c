@@ -28,9 +28,19 @@ static void add_native_tool(hutch_toolbox *toolbox, struct tool tool) {
     LIST_ADD(&toolbox->arena, &toolbox->tools, tool);
 }
 
+/* Manifests are judged by an open sandbox, so this goes by the name. A wrong guess costs a fork. */
+static struct first_call guess_first_call(const char *name) {
+    static const char *native[] = {"bash", "exec", "job", "skill"};
+    static const char *readers[] = {"read", "glob", "grep", "web-fetch"};
+    return (struct first_call){
+        .kind = list_has(&(text_list){native, COUNT(native)}, name) ? RUNNER_NATIVE : RUNNER_WASM,
+        .read_only = list_has(&(text_list){readers, COUNT(readers)}, name),
+    };
+}
+
 /* Skills' folders are readable inside, so that their scripts can run. */
 static hutch_status open_sandbox(hutch_toolbox *toolbox, const hutch_policy *policy,
-                                 hutch_error *err) {
+                                 const char *only_tool, hutch_error *err) {
     hutch_policy widened = *policy;
     widened.allow_read = (text_list){0};
     FOR_EACH (path, policy->allow_read)
@@ -38,7 +48,10 @@ static hutch_status open_sandbox(hutch_toolbox *toolbox, const hutch_policy *pol
     const hutch_skill *skill;
     for (size_t i = 0; (skill = hutch_skills_at(toolbox->skills, i)); i++)
         LIST_ADD(&toolbox->arena, &widened.allow_read, skill->dir);
-    return hutch_sandbox_open(&widened, &toolbox->sandbox, err);
+    if (!only_tool)
+        return hutch_sandbox_open(&widened, &toolbox->sandbox, err);
+    struct first_call first = guess_first_call(only_tool);
+    return sandbox_open(&widened, &first, &toolbox->sandbox, err);
 }
 
 static bool is_open_world(hutch_sandbox *sandbox, const struct tool *tool) {
@@ -47,10 +60,11 @@ static bool is_open_world(hutch_sandbox *sandbox, const struct tool *tool) {
     return text_equal(tool->shown.name, "web-fetch") || (!is_local && sandbox_has_network(sandbox));
 }
 
-static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hutch_error *err) {
+static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, const char *only_tool,
+                         hutch_error *err) {
     struct arena *arena = &toolbox->arena;
     TRY(hutch_skills_load(policy, &toolbox->skills, err));
-    TRY(open_sandbox(toolbox, policy, err));
+    TRY(open_sandbox(toolbox, policy, only_tool, err));
     const hutch_sandbox *sandbox = toolbox->sandbox;
     toolbox->share_dir = path_tidy(arena, path_join(arena, sandbox->program_dir, SHARE_DIR));
     toolbox->page_size =
@@ -74,13 +88,18 @@ static hutch_status fill(hutch_toolbox *toolbox, const hutch_policy *policy, hut
 }
 
 hutch_status hutch_toolbox_open(const hutch_policy *policy, hutch_toolbox **out, hutch_error *err) {
+    return hutch_toolbox_open_for(policy, NULL, out, err);
+}
+
+hutch_status hutch_toolbox_open_for(const hutch_policy *policy, const char *name,
+                                    hutch_toolbox **out, hutch_error *err) {
     hutch_toolbox *toolbox = calloc(1, sizeof *toolbox);
     if (!toolbox)
         return error_no_memory(err);
     pthread_mutex_init(&toolbox->shell_lock, NULL);
     pthread_mutex_init(&toolbox->editing_lock, NULL);
     jobs_init(&toolbox->jobs);
-    hutch_status status = fill(toolbox, policy, err);
+    hutch_status status = fill(toolbox, policy, name, err);
     if (status == HUTCH_OK)
         *out = toolbox;
     else
@@ -203,7 +222,8 @@ static hutch_status invoke(struct invocation *invocation, const hutch_tool_call 
     struct arena *arena = &invocation->reply->arena;
     const struct tool *tool = invocation->tool;
     const char *problem = NULL;
-    yyjson_val *given = json_read(arena, call->parameters, call->size, &problem);
+    yyjson_val *given =
+        call->parsed ? call->parsed : json_read(arena, call->parameters, call->size, &problem);
     if (!given) {
         reply_refuse(invocation->reply, "The parameters are not valid JSON: %s", problem);
         return HUTCH_OK;

@@ -7,14 +7,9 @@
 #include "tools/jobs.h"
 #include "tools/json.h"
 #include "tools/reply.h"
+#include "tools/tool_call.h"
 
 struct tool;
-
-struct hutch_tool_call {
-    hutch_call *call; /* Its arena holds the parameters. */
-    const char *name, *parameters;
-    size_t size;
-};
 
 /* One call of a tool, with parameters that fit its schema. */
 struct invocation {

@@ -25,7 +25,7 @@ wasm_engine_t *engine_new(const struct runner_spec *spec) {
     wasmtime_config_parallel_compilation_set(config, spec->kind == RUNNER_COMPILER);
     /* Only native debuggers and profilers use it, and registering it slows every load. */
     wasmtime_config_native_unwind_info_set(config, false);
-    if (spec->built_in)
+    if (spec->pooled)
         reuse_memory(config);
     return wasm_engine_new_with_config(config);
 }
