@@ -129,6 +129,7 @@ bench: wasm python
 	python3 bench/exec.py
 	python3 bench/batch.py
 	python3 bench/stage.py
+	PYTHONPATH=build/python python3 bench/interfaces.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/enforcers.py
 
