@@ -89,7 +89,14 @@ def by_mcp(work: Path, stack: contextlib.ExitStack) -> Interface:
 
 def by_python(work: Path, stack: contextlib.ExitStack) -> Interface:
     box = stack.enter_context(hutch.Sandbox(work_dir=work))
-    return lambda tool, parameters: lambda: box.tool(tool, parameters).content.encode()
+
+    def prepare(tool: str, parameters: Parameters) -> Call:
+        def run() -> bytes:
+            return box.tool(tool, parameters).content.encode()
+
+        return run
+
+    return prepare
 
 
 def fill(work: Path) -> tuple[str, str]:
@@ -205,9 +212,8 @@ def main() -> None:
         os.mkdir(os.environ["HOME"])
         texts = fill(work)
         interfaces = [by_cli(work), *(by(work, stack) for by in (by_c_api, by_mcp, by_python))]
-        print(
-            "| Case | Peer, ms | CLI | C API | MCP | Python |\n| --- | --: | --: | --: | --: | --: |"
-        )
+        print("| Case | Peer, ms | CLI | C API | MCP | Python |")
+        print("| --- | --: | --: | --: | --: | --: |")
         for case in (*shell_cases(), *snippet_cases(), *file_cases(*texts)):
             if any(part in case.name for part in only):
                 print(measure(case, interfaces, work), flush=True)

@@ -106,11 +106,12 @@ bool reply_seal(struct reply *reply) {
     if (!buffer_reserve(content, 0))
         return false;
     /* A NUL would end the C string, so it is made invalid, and is replaced like other bad bytes. */
-    char *end = content->data + content->length, all_bits = 0;
+    char *end = content->data + content->length;
+    uint8_t all_bits = 0;
     for (char *at = content->data; (at = memchr(at, 0, (size_t)(end - at)));)
         *at = (char)0xff;
     for (const char *at = content->data; at < end; at++)
-        all_bits |= *at;
+        all_bits |= (uint8_t)*at;
     bool is_ascii = !(all_bits & 0x80);
     *end = '\0';
 
