@@ -176,19 +176,25 @@ def test_finds_the_result(hutch, code, expected):
 
 
 @pytest.mark.once
-def test_refuses_to_make_a_file_more_open_than_asked(hutch):
-    code = """
-        const fs = require('fs');
-        for (const make of [
-            () => fs.writeFileSync('a', 'x', {mode: 0o600}),
-            () => fs.promises.appendFile('b', 'x', {mode: '640'}),
-            () => fs.openSync('c', 'w', 0o400),
-            () => fs.mkdirSync('d/e', {recursive: true, mode: 0o700}),
-            () => fs.writeFileSync('usual', 'x', {mode: 0o666}),
-            () => fs.writeFileSync('usual', 'y', {mode: 0o600}),
-        ]) try { await make() } catch (error) { console.log(error.code) }
-        console.log(fs.readdirSync('.'), fs.readFileSync('usual', 'utf8'))"""
-    assert run(hutch, code) == "ENOTSUP\n" * 4 + "[ 'usual' ] y\n"
+def test_modes_are_those_that_node_gives(hutch):
+    code = """(async () => {
+        const fs = require('fs'), root = fs.mkdtempSync('new'), at = name => `${root}/${name}`;
+        fs.writeFileSync(at('a'), 'x', {mode: 0o600});
+        fs.writeFileSync(at('a'), 'y', {mode: 0o666});
+        await fs.promises.appendFile(at('b'), 'x', {mode: '640'});
+        fs.writeSync(fs.openSync(at('c'), 'w', 0o400), 'x');
+        fs.mkdirSync(at('d/e'), {recursive: true, mode: 0o700});
+        fs.writeFileSync(at('f'), 'x');
+        fs.copyFileSync(at('a'), at('f'));
+        fs.cpSync(at('d'), at('g'), {recursive: true});
+        await (await fs.promises.open(at('h'), 'w')).chmod(0o751);
+        fs.writeFileSync(at('i'), 'x');
+        fs.chmodSync(at('i'), 0o775);
+        for (const name of ['', 'a', 'b', 'c', 'd', 'd/e', 'f', 'g', 'h', 'i'])
+            console.log(name, fs.statSync(at(name)).mode.toString(8));
+    })(); undefined"""
+    assert run(hutch, code) == hutch.host(NODE, "-e", code).stdout
+    assert len({(root / "a").stat().st_mode for root in hutch.work.iterdir()}) == 1
 
 
 @pytest.mark.once

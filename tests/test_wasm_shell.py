@@ -73,6 +73,16 @@ LIKE_BASH = {
     "scripts": """
         ./run.sh one; bash run.sh two; sh -c 'echo $0' three
         diff <(echo a) <(echo a) && seq 2""",
+    "chmod": """
+        echo 'echo ran' >s; chmod +x s; ./s; chmod -w words.txt; chmod +w words.txt
+        ln -s ../latin.txt src/link; chmod -R go= src; chmod -R g+rX src; chmod 200 s; chmod u+r s
+        stat -c %a s src src/a.c; test -x words.txt || echo no""",
+    "copies are as private as their source": """
+        chmod 600 words.txt latin.txt; chmod 700 src; cp words.txt a; cp run.sh b; cp -r src c
+        cp run.sh latin.txt; sed -i.bak s/a/b/ words.txt; ln -s a link; cp link d; ./b one
+        chmod 666 b; touch -d 2020-01-02 b; cp -p b e; test e -nt b || echo as old""",
+    "rm takes a link as it is": """
+        ln -s src a; ln -s none b; rm a; rm -f b none words.txt/none; echo $?""",
     "exit codes": "none-such 2>/dev/null; echo $?; set -eo pipefail; false | cat; echo never",
     "devices": """
         echo a | cat /dev/stdin; sed s/p/P/ /dev/stdin <words.txt; cat /dev/stdin <<<é
@@ -91,7 +101,10 @@ def on_fresh_files(hutch, action):
     for name, content in FILES.items():
         write(hutch.work / name, content, 0o755 if name.endswith(".sh") else None)
     outcome = action()
-    return outcome, {path: path.is_file() and path.read_bytes() for path in hutch.work.rglob("*")}
+    return outcome, {
+        path: (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for path in hutch.work.rglob("*")
+    }
 
 
 @pytest.mark.once
@@ -117,12 +130,18 @@ def test_jq_is_built_in(hutch):
 @pytest.mark.once
 def test_native_programs_are_not_found(hutch):
     assert shell(hutch, "git --version")["exit_code"] == 127
+    write(hutch.work / "other", "#!/usr/bin/python3\necho ran", 0o755)
+    assert shell(hutch, "./other")["exit_code"] == 126
 
 
 @pytest.mark.once
-def test_chmod_says_that_it_does_not_last(hutch):
-    content = shell(hutch, "echo 'echo ran' >s; chmod +x s; ./s")["content"]
-    assert "ran" in content and "cannot change modes" in content
+def test_a_refused_change_is_a_failure(hutch):
+    file = write(hutch.work / ".mcp.json", "{}", 0o644)
+    for command in ("chmod 600 .mcp.json", "rm -f .mcp.json"):
+        reply = shell(hutch, command)
+        assert reply["exit_code"] == 1 and "No such file" not in reply["content"]
+    assert shell(hutch, "chmod u+s .; echo $?; chmod g+s .; echo $?")["content"].count("1\n") == 2
+    assert file.stat().st_mode == 0o100644
 
 
 @pytest.mark.once
@@ -147,12 +166,11 @@ def test_an_ampersand_is_refused_before_anything_runs(hutch):
 
 @pytest.mark.once
 @pytest.mark.needs("mounts")
-def test_a_move_between_mounts_says_that_the_mode_is_lost(hutch):
+def test_a_move_between_mounts_keeps_the_mode(hutch):
     write(hutch.work / "key", "text", 0o600)
-    assert "warning" not in shell(hutch, "mv key moved")["content"]
-    reply = shell(hutch, f"mv moved {hutch.outside}", "--allow-read-write", hutch.outside)
-    assert "cannot keep modes" in reply["content"]
-    assert (hutch.outside / "moved").read_text() == "text"
+    shell(hutch, f"mv key {hutch.outside}", "--allow-read-write", hutch.outside)
+    moved = hutch.outside / "key"
+    assert (moved.read_text(), moved.stat().st_mode) == ("text", 0o100600)
 
 
 @pytest.mark.once

@@ -9,21 +9,46 @@
 #include <string.h>
 #include <wasi/libc-find-relpath.h>
 
-/* Returns a WASI errno. `path` is relative to the directory `dir`. */
-__attribute__((import_module("hutch"), import_name("replace_file"))) int
-hutch_import_replace_file(int dir, const char *path, size_t path_size, const void *data,
-                          size_t size);
+#define HUTCH_IMPORT(name) __attribute__((import_module("hutch"), import_name(#name)))
+
+/* These return a WASI errno. `path` is relative to the directory `dir`. For the two that get and
+ * set a mode, an empty one means `dir` itself, which may then be any descriptor. */
+HUTCH_IMPORT(replace_file)
+int hutch_import_replace_file(int dir, const char *path, size_t path_size, const void *data,
+                              size_t size);
+HUTCH_IMPORT(get_mode)
+int hutch_import_get_mode(int dir, int follows, const char *path, size_t path_size, uint32_t *mode);
+HUTCH_IMPORT(set_mode)
+int hutch_import_set_mode(int dir, const char *path, size_t path_size, uint32_t mode);
+HUTCH_IMPORT(create_file)
+int hutch_import_create_file(int dir, const char *path, size_t path_size, uint32_t mode, int *fd);
+HUTCH_IMPORT(create_folder)
+int hutch_import_create_folder(int dir, const char *path, size_t path_size, uint32_t mode);
+
+/* A path as those take it. `dir` is -1, which they refuse, if no directory holds it. */
+typedef struct {
+    int dir;
+    char *path;
+    size_t size;
+    char storage[4096];
+} hutch_place;
+
+static inline void hutch_find(const char *path, hutch_place *place) {
+    const char *prefix;
+    place->path = place->storage;
+    place->dir = __wasilibc_find_relpath(path, &prefix, &place->path, sizeof place->storage);
+    place->size = place->dir < 0 ? 0 : strlen(place->path);
+}
 
 /* Makes `data` the content of the file at `path`, which is at every moment either old or new.
  * An existing file keeps its mode, and a link stays a link to the changed file. A file that may not
  * be written is refused. Returns 0, or -1 and sets errno. */
 static inline int hutch_replace_file(const char *path, const void *data, size_t size) {
-    const char *prefix;
-    char storage[4096], *relative = storage;
-    int dir = __wasilibc_find_relpath(path, &prefix, &relative, sizeof storage);
-    if (dir < 0)
+    hutch_place place;
+    hutch_find(path, &place);
+    if (place.dir < 0)
         return -1;
-    errno = hutch_import_replace_file(dir, relative, strlen(relative), data, size);
+    errno = hutch_import_replace_file(place.dir, place.path, place.size, data, size);
     return errno ? -1 : 0;
 }
 
@@ -54,12 +79,12 @@ typedef struct {
 
 /* Makes one HTTP or HTTPS request, and waits for the response's head. Returns zero for any status,
  * or a WASI errno: EACCES if the policy refuses it. */
-__attribute__((import_module("hutch"), import_name("http"))) int
-hutch_http(const hutch_http_request *request, hutch_http_response *response);
+HUTCH_IMPORT(http)
+int hutch_http(const hutch_http_request *request, hutch_http_response *response);
 
 /* Waits for the head of a response that was asked for with HUTCH_HTTP_NO_WAIT, which has come once
  * `body` is readable. Returns what hutch_http would have. `body` is to be closed either way. */
-__attribute__((import_module("hutch"), import_name("http_wait"))) int
-hutch_http_wait(hutch_http_response *response);
+HUTCH_IMPORT(http_wait)
+int hutch_http_wait(hutch_http_response *response);
 
 #endif

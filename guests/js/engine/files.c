@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <hutch_guest.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,18 @@ static JSValue outcome(JSContext *context, int64_t result) {
     return result < 0 ? fail(context, errno) : JS_NewInt64(context, result);
 }
 
+/* For Hutch's imports, which return an errno. */
+static JSValue outcome_of_import(JSContext *context, int error, int result) {
+    return error ? fail(context, error) : JS_NewInt32(context, result);
+}
+
+#define PLACE(name, index)                                                                         \
+    PATH(name##_path, index);                                                                      \
+    hutch_place name;                                                                              \
+    hutch_find(name##_path.data, &(name));                                                         \
+    if ((name).dir < 0)                                                                            \
+    return fail(context, errno)
+
 /* The mode is spelled as for fopen. */
 HOST_FUNCTION(open_file) {
     PATH(path, 0);
@@ -31,6 +44,37 @@ HOST_FUNCTION(open_file) {
     if (*mode.data != 'r')
         flags |= O_CREAT | (*mode.data == 'a' ? O_APPEND : O_TRUNC);
     return outcome(context, open(path.data, flags | (strchr(mode.data, 'x') ? O_EXCL : 0), 0666));
+}
+
+/* Opens a new file that has the given permissions, for appending if the last argument is true. */
+HOST_FUNCTION(create_file) {
+    PLACE(place, 0);
+    NUMBER(mode, 1);
+    int fd = -1;
+    int error = hutch_import_create_file(place.dir, place.path, place.size, (uint32_t)mode, &fd);
+    if (!error && JS_ToBool(context, argv[2]))
+        fcntl(fd, F_SETFL, O_APPEND);
+    return outcome_of_import(context, error, fd);
+}
+
+HOST_FUNCTION(make_folder) {
+    PLACE(place, 0);
+    NUMBER(mode, 1);
+    return outcome_of_import(
+        context, hutch_import_create_folder(place.dir, place.path, place.size, (uint32_t)mode), 0);
+}
+
+HOST_FUNCTION(change_mode) {
+    PLACE(place, 0);
+    NUMBER(mode, 1);
+    return outcome_of_import(
+        context, hutch_import_set_mode(place.dir, place.path, place.size, (uint32_t)mode), 0);
+}
+
+HOST_FUNCTION(change_file_mode) {
+    NUMBER(fd, 0);
+    NUMBER(mode, 1);
+    return outcome_of_import(context, hutch_import_set_mode((int)fd, "", 0, (uint32_t)mode), 0);
 }
 
 HOST_FUNCTION(close_file) {
@@ -65,13 +109,18 @@ static double milliseconds_of(struct timespec time) {
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
-static JSValue describe(JSContext *context, int result, const struct stat *info) {
-    if (result < 0)
-        return fail(context, errno);
-    double fields[] = {(double)info->st_dev,           (double)info->st_ino,
-                       info->st_mode & S_IFMT,         (double)info->st_nlink,
-                       (double)info->st_size,          milliseconds_of(info->st_atim),
-                       milliseconds_of(info->st_mtim), milliseconds_of(info->st_ctim)};
+static JSValue describe(JSContext *context, int error, const struct stat *info,
+                        uint32_t permissions) {
+    if (error)
+        return fail(context, error);
+    double fields[] = {(double)info->st_dev,
+                       (double)info->st_ino,
+                       (info->st_mode & S_IFMT) | permissions,
+                       (double)info->st_nlink,
+                       (double)info->st_size,
+                       milliseconds_of(info->st_atim),
+                       milliseconds_of(info->st_mtim),
+                       milliseconds_of(info->st_ctim)};
     JSValue array = JS_NewArray(context);
     for (uint32_t i = 0; i < sizeof fields / sizeof *fields; i++)
         JS_SetPropertyUint32(context, array, i, JS_NewFloat64(context, fields[i]));
@@ -79,16 +128,22 @@ static JSValue describe(JSContext *context, int result, const struct stat *info)
 }
 
 HOST_FUNCTION(stat_path) {
-    PATH(path, 0);
+    PLACE(place, 0);
     struct stat info;
-    int flags = JS_ToBool(context, argv[1]) ? 0 : AT_SYMLINK_NOFOLLOW;
-    return describe(context, fstatat(AT_FDCWD, path.data, &info, flags), &info);
+    uint32_t mode = 0;
+    int follows = JS_ToBool(context, argv[1]);
+    int error = fstatat(place.dir, place.path, &info, follows ? 0 : AT_SYMLINK_NOFOLLOW) < 0
+                    ? errno
+                    : hutch_import_get_mode(place.dir, follows, place.path, place.size, &mode);
+    return describe(context, error, &info, mode);
 }
 
 HOST_FUNCTION(stat_file) {
     NUMBER(fd, 0);
     struct stat info;
-    return describe(context, fstat((int)fd, &info), &info);
+    uint32_t mode = 0;
+    int error = fstat((int)fd, &info) < 0 ? errno : hutch_import_get_mode((int)fd, 0, "", 0, &mode);
+    return describe(context, error, &info, mode);
 }
 
 /* Returns [name, file type] pairs. */
@@ -136,7 +191,6 @@ HOST_FUNCTION(set_times) {
         PATH(path, 0);                                                                             \
         return outcome(context, call);                                                             \
     }
-ON_ONE_PATH(make_folder, mkdir(path.data, 0777))
 ON_ONE_PATH(remove_folder, rmdir(path.data))
 ON_ONE_PATH(remove_file, unlink(path.data))
 
@@ -157,9 +211,11 @@ void files_add(JSContext *context, JSValueConst host) {
         JS_CFUNC_DEF("ftruncate", 2, truncate_file), JS_CFUNC_DEF("stat", 2, stat_path),
         JS_CFUNC_DEF("fstat", 1, stat_file),         JS_CFUNC_DEF("scandir", 1, list_folder),
         JS_CFUNC_DEF("readlink", 1, read_link),      JS_CFUNC_DEF("utime", 3, set_times),
-        JS_CFUNC_DEF("mkdir", 1, make_folder),       JS_CFUNC_DEF("rmdir", 1, remove_folder),
-        JS_CFUNC_DEF("unlink", 1, remove_file),      JS_CFUNC_DEF("rename", 2, rename_path),
-        JS_CFUNC_DEF("link", 2, make_link),          JS_CFUNC_DEF("symlink", 2, make_symlink),
+        JS_CFUNC_DEF("create", 3, create_file),      JS_CFUNC_DEF("chmod", 2, change_mode),
+        JS_CFUNC_DEF("fchmod", 2, change_file_mode), JS_CFUNC_DEF("mkdir", 2, make_folder),
+        JS_CFUNC_DEF("rmdir", 1, remove_folder),     JS_CFUNC_DEF("unlink", 1, remove_file),
+        JS_CFUNC_DEF("rename", 2, rename_path),      JS_CFUNC_DEF("link", 2, make_link),
+        JS_CFUNC_DEF("symlink", 2, make_symlink),
     };
     HOST_ADD(functions);
 }

@@ -32,6 +32,7 @@ const EDITS = {
             /return r\.execute\(t,n\)/g,
             'hooks.setInput(n.stdin); $&.then(result => hooks.withRealErrors(result, n.cwd))'
         ],
+        [/\.mode&73/g, '.commandMode&73', 9],
         // It would run such a command in the foreground.
         [
             /(?<=this\.check\(w\.AMP\)&&)\(this\.advance\(\),s=!0\)/g,
@@ -78,7 +79,27 @@ const EDITS = {
         ],
         [
             /await t\("in-place output write"/g,
-            'if(suffix)await e.fs.rm(f+suffix,{force:!0}),await e.fs.writeFile(f+suffix,b);$&'
+            'if(suffix)await e.fs.rm(f+suffix,{force:!0}),' +
+                'await e.fs.writeFile(f+suffix,b,{mode:(await e.fs.stat(f)).mode});$&'
+        ],
+    ],
+    // cp ignores -p.
+    'chunk-H42OAUJL.js': [[/(?<=e\.fs\.cp\(o,r,\{recursive:d)/g, ',preserve:A']],
+    // rm takes a link for its target, and with -f calls every failure a success.
+    'chunk-N6W6FM4N.js': [
+        [/s\.fs\.stat\(n\)/g, 's.fs.lstat(n)'],
+        [/if\(!a\)\{let o/g, 'if(!a||n.code!=="ENOENT"&&n.code!=="ENOTDIR"){let o'],
+    ],
+    // chmod knows no umask, takes X for x, follows the links in a tree, and calls any failure
+    // ENOENT.
+    'chunk-T4INBNHX.js': [
+        [/let m=u<<t/g, '$&&(r[1]?0o777:0o755)'],
+        [/s\.includes\("X"\)/g, '$&&&a&0o40111'],
+        [/(?<=p\(\w,)(g|o\.stat)\.mode/g, '$&|($1.isDirectory?0o40000:0)', 2],
+        [/o\.depth===0/g, '$&||o.stat.isSymbolicLink'],
+        [
+            /cannot access ('\$\{t\}'): No such file or directory/g,
+            'cannot change $1: $${hooks.reasonOf(h)??h}'
         ],
     ],
     'chunk-7GA3QWJJ.js': [shortcut('H1', 'compileRegex')],
@@ -87,9 +108,9 @@ const unedited = new Set(Object.keys(EDITS));
 
 function edit(source, file) {
     unedited.delete(file);
-    for (const [place, replacement] of EDITS[file] ?? []) {
-        if (source.match(place)?.length !== 1)
-            throw new Error(`${file} of just-bash no longer holds ${place} once`);
+    for (const [place, replacement, count = 1] of EDITS[file] ?? []) {
+        if (source.match(place)?.length !== count)
+            throw new Error(`${file} of just-bash no longer holds ${place} as often`);
         source = source.replace(place, replacement);
     }
     return source;

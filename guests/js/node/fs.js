@@ -49,20 +49,22 @@ const onPaths = (syscall, from, to) =>
 const onFile = (syscall, ...args) => attempt(syscall, () => host[syscall](...args));
 const optionsOf = options => typeof options === 'string' ? {encoding: options} : options ?? {};
 
-// WASI cannot set a mode, and what was meant to be private must not be left open to all.
-function checkNewMode(syscall, path, mode, usual) {
-    const bits = typeof mode === 'string' ? parseInt(mode, 8) : mode ?? usual;
-    if (usual & ~bits && !existsSync(path))
-        throw systemError('ENOTSUP', `${syscall} with mode ${bits.toString(8)}`, textOf(path));
+function bitsOf(mode) {
+    const bits = typeof mode === 'string' && /^[0-7]+$/.test(mode) ? parseInt(mode, 8) : mode;
+    if (!Number.isInteger(bits) || bits < 0)
+        throw wrongType('mode', 'a whole number or an octal string', mode);
+    return bits & 0o7777;
 }
 
 export function openSync(path, flags = 'r', mode) {
     if (!/^[rwa][xs+]*$/.test(flags))
         throw codedError('ERR_INVALID_ARG_VALUE', `flags must be a string such as 'r' or 'w'`,
                          TypeError);
-    if (flags[0] !== 'r')
-        checkNewMode('open', path, mode, 0o644);
-    return STREAMS.get(path) ?? onPath('open', path, flags);
+    if (STREAMS.has(path))
+        return STREAMS.get(path);
+    if (flags[0] === 'r' || (mode ?? null) === null || existsSync(path))
+        return onPath('open', path, flags);
+    return attempt('open', () => host.create(absolute(path), bitsOf(mode), flags[0] === 'a'), path);
 }
 
 export function closeSync(fd) {
@@ -179,21 +181,21 @@ export function readdirSync(path, options) {
 
 // If recursive, returns the first folder that it made.
 export function mkdirSync(path, options) {
-    checkNewMode('mkdir', path, typeof options === 'object' ? options?.mode : options, 0o755);
+    const mode = bitsOf((typeof options === 'object' ? options?.mode : options) ?? 0o777);
     if (!options?.recursive)
-        return void onPath('mkdir', path);
+        return void onPath('mkdir', path, mode);
     if (statSync(path, {throwIfNoEntry: false})?.isDirectory())
         return undefined;
     const parent = paths.dirname(textOf(path));
     const first = existsSync(parent) || parent === path ? undefined : mkdirSync(parent, options);
     if (!first || !existsSync(path))
-        onPath('mkdir', path);
+        onPath('mkdir', path, mode);
     return first ?? paths.resolve(textOf(path));
 }
 
 export function mkdtempSync(prefix) {
     const path = prefix + host.random().toString(36).padEnd(8, '0').slice(2, 8);
-    mkdirSync(path);
+    mkdirSync(path, 0o700);
     return path;
 }
 
@@ -224,13 +226,23 @@ export function rmSync(path, {recursive, force} = {}) {
     rmdirSync(path);
 }
 
-export function copyFileSync(from, to, mode) {
-    writeFileSync(to, readFileSync(from), {flag: mode & constants.COPYFILE_EXCL ? 'wx' : 'w'});
+// As under cp, a new file gets the source's mode less the umask, and an old one keeps its own.
+export function copyContent(from, to, flag = 'w') {
+    const mode = statSync(from).mode & 0o777;
+    writeFileSync(to, readFileSync(from), {flag, mode});
+    return mode;
+}
+
+export function copyFileSync(from, to, options) {
+    const mode = copyContent(from, to, options & constants.COPYFILE_EXCL ? 'wx' : 'w');
+    const copy = statSync(to);
+    if (copy.isFile() && (copy.mode & 0o777) !== mode)
+        chmodSync(to, mode);
 }
 
 export function cpSync(from, to, options = {}) {
     [from, to] = [from, to].map(textOf);
-    const {recursive, force = true, filter} = options;
+    const {recursive, force = true, filter, copyFile = copyFileSync} = options;
     if (filter && !filter(from, to))
         return;
     const stats = lstatSync(from);
@@ -238,8 +250,9 @@ export function cpSync(from, to, options = {}) {
         throw codedError('ERR_FS_EISDIR', `${from} is a directory; pass {recursive: true}`);
     if (`${paths.resolve(to)}/`.startsWith(`${paths.resolve(from)}/`))
         throw codedError('ERR_FS_CP_EINVAL', `cannot copy ${from} into itself, ${to}`);
-    mkdirSync(stats.isDirectory() ? to : paths.dirname(to), {recursive: true});
+    mkdirSync(paths.dirname(to), {recursive: true});
     if (stats.isDirectory()) {
+        mkdirSync(to, {recursive: true, mode: stats.mode | 0o700});
         for (const name of readdirSync(from))
             cpSync(paths.join(from, name), paths.join(to, name), options);
     } else if (!force && existsSync(to)) {
@@ -248,7 +261,7 @@ export function cpSync(from, to, options = {}) {
         rmSync(to, {force: true});
         symlinkSync(readlinkSync(from), to);
     } else {
-        copyFileSync(from, to);
+        copyFile(from, to);
     }
 }
 
@@ -276,8 +289,7 @@ export function utimesSync(path, ...times) {
     onPath('utime', path, ...times.map(time => time instanceof Date ? +time : time * 1000));
 }
 
-export function chmodSync(path) {
-    throw systemError('ENOTSUP', 'chmod', textOf(path));
-}
+export const chmodSync = (path, mode) => void onPath('chmod', path, bitsOf(mode));
+export const fchmodSync = (fd, mode) => void onFile('fchmod', fd, bitsOf(mode));
 
 export {Dirent, Stats};

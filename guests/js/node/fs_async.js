@@ -1,7 +1,8 @@
 // The whole of fs: the promise and callback forms are made from the synchronous calls.
-import * as sync from './fs.js';
+import * as calls from './fs.js';
 import {setImmediate} from './timers.js';
 
+const {copyContent, ...sync} = calls;
 const promises = {
     constants: sync.constants
 };
@@ -36,8 +37,8 @@ for (const [syncName, call] of Object.entries(sync)) {
     };
 }
 
-const {open, close, read, write, fstat, ftruncate} = promises;
-for (const name of ['close', 'read', 'write', 'fstat', 'ftruncate'])
+const {open, close, read, write, fstat, fchmod, ftruncate} = promises;
+for (const name of ['close', 'read', 'write', 'fstat', 'fchmod', 'ftruncate'])
     delete promises[name];
 
 promises.open = async (...args) => {
@@ -46,6 +47,7 @@ promises.open = async (...args) => {
         fd,
         close: () => close(fd),
         stat: () => fstat(fd),
+        chmod: mode => fchmod(fd, mode),
         truncate: size => ftruncate(fd, size),
         read: async (buffer, ...rest) => ({bytesRead: await read(fd, buffer, ...rest), buffer}),
         write: async (buffer, ...rest) =>

@@ -26,10 +26,8 @@ class Typed {
 }
 
 export class Stats extends Typed {
-    constructor([dev, ino, type, nlink, size, atimeMs, mtimeMs, ctimeMs]) {
-        super(type);
-        // WASI does not tell permissions, so these are the usual ones.
-        const mode = type | (type === FOLDER ? 0o755 : type === LINK ? 0o777 : 0o644);
+    constructor([dev, ino, mode, nlink, size, atimeMs, mtimeMs, ctimeMs]) {
+        super(mode);
         Object.assign(this, {dev, ino, mode, nlink, size, atimeMs, mtimeMs, ctimeMs});
     }
 

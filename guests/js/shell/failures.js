@@ -15,13 +15,17 @@ export function rememberFailures(files) {
     return files;
 }
 
+export function reasonOf(error) {
+    const reason = error?.syscall && /: ([^,]+)/.exec(error.message)[1];
+    return reason && reason[0].toUpperCase() + reason.slice(1);
+}
+
 export function withRealErrors(result, cwd) {
     if (!result.stderr)
         return result;
     const stderr = result.stderr.replace(MISSING, (line, command, name) => {
-        const error = lastErrors.get(path.resolve(cwd, name));
-        const reason = error?.syscall && /: ([^,]+)/.exec(error.message)[1];
-        return reason ? `${command}${name}: ${reason[0].toUpperCase()}${reason.slice(1)}` : line;
+        const reason = reasonOf(lastErrors.get(path.resolve(cwd, name)));
+        return reason ? `${command}${name}: ${reason}` : line;
     });
     return {...result, stderr};
 }

@@ -3,7 +3,6 @@ import path from 'path-browserify';
 
 import {Buffer} from '../node/buffer.js';
 import {randomBytes} from '../node/crypto.js';
-import {systemError} from '../node/errors.js';
 import * as fs from '../node/fs.js';
 
 import {decode, encodeIfText, encodingOf, isText} from './bytes.js';
@@ -11,13 +10,14 @@ import {rememberFailures} from './failures.js';
 import {pipedInput} from './interpreter.js';
 
 const SHELL_SCRIPT = /^#!\s*\S*\/(env\s+(-S\s+)?)?(ba|da)?sh\b/;
-const EXECUTE_BITS = 0o111;
 
-function isShellScript(file) {
+// Not a native program, nor a script for another interpreter.
+function suitsShell(file) {
     try {
         const fd = fs.openSync(file), start = Buffer.alloc(64);
         try {
-            return SHELL_SCRIPT.test(start.toString('latin1', 0, fs.readSync(fd, start)));
+            const text = start.toString('latin1', 0, fs.readSync(fd, start));
+            return text.startsWith('#!') ? SHELL_SCRIPT.test(text) : !text.includes('\0');
         } finally {
             fs.closeSync(fd);
         }
@@ -40,6 +40,12 @@ function read(file) {
 const writer = write => async (file, data, options) =>
     write(file, encodeIfText(data, options), options);
 
+function copyWithTimes(from, to) {
+    const {atime, mtime} = fs.statSync(from);
+    fs.copyFileSync(from, to);
+    fs.utimesSync(to, atime, mtime);
+}
+
 const kindOf = entry => ({
     isFile: entry.isFile(),
     isDirectory: entry.isDirectory(),
@@ -47,9 +53,8 @@ const kindOf = entry => ({
 });
 
 // `commands` are shown in /bin and /usr/bin, where just-bash looks before it runs one.
-export function realFiles(commands, warn) {
+export function realFiles(commands) {
     const programs = new Set(commands.flatMap(name => [`/bin/${name}`, `/usr/bin/${name}`]));
-    const modes = new Map();
 
     const describe = (file, stats) => ({
         ...kindOf(stats),
@@ -57,14 +62,20 @@ export function realFiles(commands, warn) {
         mtime: stats.mtime,
         dev: stats.dev,
         ino: stats.ino,
-        // WASI hides modes. What this shell can run counts as executable, so a native program is
-        // "not found" rather than read as a script.
-        get mode() {
-            const runs = stats.isFile() && isShellScript(file);
-            return modes.get(file) ?? (stats.mode & 0o777 | (runs ? EXECUTE_BITS : 0));
+        mode: stats.mode & 0o7777,
+        // For finding commands, so that what this shell cannot run is not read as a script.
+        get commandMode() {
+            return stats.isFile() && suitsShell(file) ? stats.mode : 0;
         },
     });
-    const program = {isFile: true, isDirectory: false, mode: 0o755, size: 0, mtime: new Date(0)};
+    const program = {
+        isFile: true,
+        isDirectory: false,
+        mode: 0o755,
+        commandMode: 0o755,
+        size: 0,
+        mtime: new Date(0)
+    };
 
     return rememberFailures({
         resolvePath: (base, name) => path.resolve(base, name),
@@ -85,7 +96,11 @@ export function realFiles(commands, warn) {
             fs.readdirSync(folder, {
                   withFileTypes: true
               }).map(entry => ({name: entry.name, ...kindOf(entry)})),
-        cp: async (...args) => fs.cpSync(...args),
+        async cp(from, to, {recursive, preserve} = {}) {
+            const copyFile = preserve ? copyWithTimes : fs.copyContent;
+            fs.cpSync(recursive ? from : fs.realpathSync(from), to, {recursive, copyFile});
+        },
+        chmod: async (file, mode) => fs.chmodSync(file, mode),
         symlink: async (target, file) => fs.symlinkSync(target, file),
         link: async (existing, file) => fs.linkSync(existing, file),
         readlink: async file => fs.readlinkSync(file),
@@ -93,9 +108,9 @@ export function realFiles(commands, warn) {
         utimes: async (...args) => fs.utimesSync(...args),
         async createExclusive(file, {directory}) {
             if (directory)
-                fs.mkdirSync(file);
+                fs.mkdirSync(file, 0o700);
             else
-                fs.writeFileSync(file, '', {flag: 'wx'});
+                fs.writeFileSync(file, '', {flag: 'wx', mode: 0o600});
         },
         // rmdir comes here too, with no options.
         async rm(file, options = {}) {
@@ -110,18 +125,9 @@ export function realFiles(commands, warn) {
             } catch (error) {
                 if (error.code !== 'EXDEV')
                     throw error;
-                fs.cpSync(from, to, {recursive: true});
+                fs.cpSync(from, to, {recursive: true, copyFile: copyWithTimes});
                 fs.rmSync(from, {recursive: true});
-                warn(`${to} has the default mode now: the Wasm shell cannot keep modes when it ` +
-                     'moves files between mounts');
             }
-        },
-        async chmod(file, mode) {
-            if (!fs.existsSync(file))
-                throw systemError('ENOENT', 'chmod', file);
-            modes.set(file, mode & 0o7777);
-            warn(
-                'the Wasm shell cannot change modes on disk; they hold only for this command line');
         },
     });
 }

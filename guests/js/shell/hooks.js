@@ -1,5 +1,5 @@
 // What image/just_bash.mjs makes just-bash call.
 export * from './bytes.js';
-export {withRealErrors} from './failures.js';
+export {reasonOf, withRealErrors} from './failures.js';
 export {adoptInterpreter, setInput} from './interpreter.js';
 export {compileRegex} from './regex.js';

@@ -22,9 +22,7 @@ const executionLimits = Object.fromEntries([
     'maxTraversalWork'
 ].map(name => [name, 2 ** 31 - 1]));
 
-const warnings = new Set();
-const fs =
-    realFiles([...commands, curl.name], warning => warnings.add(`bash: warning: ${warning}\n`));
+const fs = realFiles([...commands, curl.name]);
 
 async function run(script) {
     const {HUTCH_CWD_FILE: cwdFile, ...env} = process.env;
@@ -39,7 +37,7 @@ async function run(script) {
         defenseInDepth: false,
     });
     const result = await bash.exec(script, {rawScript: true});
-    print({...result, stderr: result.stderr + [...warnings].join('')});
+    print(result);
     if (cwdFile)
         writeFileSync(cwdFile, currentDirectory());
     return result.exitCode;

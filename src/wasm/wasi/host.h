@@ -26,10 +26,12 @@
     X(path_readlink, "iiiiii") X(path_remove_directory, "iii") X(path_rename, "iiiiii")            \
     X(path_symlink, "iiiii") X(path_unlink_file, "iii")                                            \
     X(sock_accept, "iii") X(sock_recv, "iiiiii") X(sock_send, "iiiii") X(sock_shutdown, "ii")
-// clang-format on
 
 /* Hutch's own, which guests/include/hutch_guest.h describes. */
-#define HUTCH_FUNCTIONS(X) X(replace_file, "iiiii") X(http, "ii") X(http_wait, "i")
+#define HUTCH_FUNCTIONS(X)                                                                         \
+    X(replace_file, "iiiii") X(http, "ii") X(http_wait, "i")                                       \
+    X(get_mode, "iiiii") X(set_mode, "iiii") X(create_file, "iiiii") X(create_folder, "iiii")
+// clang-format on
 
 #define HOST_FUNCTION(name)                                                                        \
     int wasi_##name(__attribute__((unused)) struct wasi *wasi,                                     \
@@ -94,6 +96,11 @@ int host_flags_of(uint32_t fdflags);
 int put_filestat(const struct wasi *wasi, uint32_t address, const struct stat *info);
 /* Sets the times of what `fd` is open to, which may be a link. */
 int set_times(int fd, uint64_t accessed, uint64_t modified, uint32_t flags);
+
+/* paths.c */
+
+/* The first three arguments name it. */
+int make_folder(struct wasi *wasi, const wasmtime_val_raw_t *arguments, mode_t mode);
 
 /* process.c */
 

@@ -93,10 +93,14 @@ static int find_entry(struct wasi *wasi, uint32_t dir, uint64_t rights,
     return place_open_parent(wasi, place);
 }
 
-HOST_FUNCTION(path_create_directory) {
+int make_folder(struct wasi *wasi, const wasmtime_val_raw_t *arguments, mode_t mode) {
     PLACE(place);
     CHECK(find_entry(wasi, U32(0), RIGHT_PATH_CREATE_DIRECTORY, &arguments[1], &place));
-    return place_noted(wasi, &place, true, errno_if(mkdirat(place.folder, place.name, 0777) < 0));
+    return place_noted(wasi, &place, true, errno_if(mkdirat(place.folder, place.name, mode) < 0));
+}
+
+HOST_FUNCTION(path_create_directory) {
+    return make_folder(wasi, arguments, ACCESSPERMS);
 }
 
 static int remove_entry(struct wasi *wasi, const wasmtime_val_raw_t *arguments, uint64_t rights,

@@ -1,5 +1,4 @@
-/* hutch.replace_file: preview 1 has no chmod, so a guest cannot replace a file and keep its mode.
- */
+/* hutch.replace_file: replaces a file's content at one stroke, and keeps all else about it. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
