@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "fuzz.h"
 #include "gate/client_hello.h"
+#include "gate/frames.h"
 #include "gate/ledger.h"
 #include "gate/libcurl.h"
-#include "gate/mask.h"
 #include "gate/plain_http.h"
 #include "gate/rules.h"
 #include "gate/spelling.h"
@@ -204,6 +204,44 @@ static void check_conversation(struct passage *passage, struct reader *input, st
         look_for_secret(bytes_of(&for_guest));
 }
 
+/* Appends the data frames' payload, as far as the frames are whole. */
+static void unframe(struct reader frames, struct buffer *into) {
+    while (frames.left >= 2) {
+        uint8_t first = next_byte(&frames);
+        uint64_t size = next_byte(&frames);
+        int size_bytes = size < 126 ? 0 : size == 126 ? 2 : 8;
+        for (int i = 0; i < size_bytes; i++)
+            size = (i ? size << 8 : 0) | next_byte(&frames);
+        if (frames.failed || size > frames.left)
+            return;
+        if (!(first & 0x08)) {
+            buffer_put(into, frames.at, size);
+            buffer_put(into, "\n", first >> 7);
+        }
+        frames = (struct reader){frames.at + size, frames.left - size};
+    }
+}
+
+/* The guest gets the server's messages, masked, wherever frames and packets end. */
+static void check_frames(struct reader *input, struct arena *arena) {
+    SCOPED(frames_free) struct frames frames = {0};
+    SCOPED(buffer_free) struct buffer sent = LARGE, passed = LARGE, expected = LARGE, got = LARGE;
+    while (input->left) {
+        struct reader piece = next_part(input, arena);
+        buffer_put(&sent, piece.at, piece.left);
+        if (!frames_mask(&frames, piece.at, piece.left, &passed))
+            return;
+    }
+    unframe(bytes_of(&sent), &expected);
+    unframe(bytes_of(&passed), &got);
+    mask_text(expected.data, expected.length);
+    size_t held = frames.masked.length + frames.message.bytes.length - frames.message.given;
+    REQUIRE(got.length + held >= expected.length);
+    REQUIRE(got.length <= expected.length);
+    expected.length = got.length;
+    REQUIRE(same_bytes(bytes_of(&got), bytes_of(&expected)));
+}
+
 static void check_worker(struct passage *passage, struct reader *input, struct arena *arena) {
     SCOPED(drop_fd) int worker = -1;
     SCOPED(drop_fd) int socket = socket_of(next_part(input, arena), &worker);
@@ -240,6 +278,8 @@ void fuzz_one(struct reader *input, struct arena *arena) {
         check_hello(*input, cut, arena);
     } else if (kind == 'm') {
         check_masking(input, arena);
+    } else if (kind == 'f') {
+        check_frames(input, arena);
     } else if (kind == 'w') {
         check_worker(&passage, input, arena);
     } else {

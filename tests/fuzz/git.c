@@ -1,4 +1,9 @@
 /* Git's files, which guests write: a config, an index, and a pointer such as .git. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
 #include "base/path.h"
 #include "fuzz.h"
 #include "git/index.h"
@@ -13,7 +18,63 @@ static struct git_config config_of(struct reader bytes, struct arena *arena) {
     return config;
 }
 
-/* Git reads what Hutch writes, so that must say just what Hutch judged. */
+/* Runs the real git, with `input` as its stdin and its index. Returns whether it succeeded. */
+static bool ask_git(char *const *argv, struct reader input, struct buffer *answer) {
+    static char *const env[] = {"GIT_DIR=repository", "GIT_INDEX_FILE=/proc/self/fd/0", NULL};
+    if (access("repository", F_OK) < 0) {
+        REQUIRE(file_make_dirs(AT_FDCWD, "repository/objects", 0755));
+        REQUIRE(mkdir("repository/refs", 0755) == 0);
+        write_file("repository/HEAD", (struct reader){"ref: refs/heads/a\n", 18});
+    }
+    SCOPED(drop_fd) int file = file_of(input), output = file_of((struct reader){""});
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, file, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t git;
+    int status;
+    REQUIRE(!posix_spawn(&git, "/usr/bin/git", &actions, NULL, argv, env));
+    posix_spawn_file_actions_destroy(&actions);
+    while (waitpid(git, &status, 0) < 0)
+        REQUIRE(errno == EINTR);
+    answer->limit = 1 << 24;
+    return !status && lseek(output, 0, SEEK_SET) == 0 && file_read_all(output, answer);
+}
+
+/* Before version 2.45, git turns the blanks within a value into spaces. */
+static bool is_same_value(const char *ours, const char *gits) {
+    for (; *ours && (*ours == *gits || (*gits == ' ' && strchr("\t\r", *ours))); ours++)
+        gits++;
+    return *ours == *gits;
+}
+
+/* A guest's config is saved as it is, so git must read in it just what Hutch judged. */
+static void compare_config_with_git(const struct git_config *config, struct reader bytes) {
+    SCOPED(buffer_free) struct buffer answer = {0};
+    REQUIRE(ask_git((char *[]){"git", "config", "--file=-", "--no-includes", "-lz", NULL}, bytes,
+                    &answer));
+    struct reader listed = bytes_of(&answer);
+    FOR_EACH (entry, config->entries) {
+        const char *name = reader_text(&listed), *end = strchrnul(name, '\n');
+        REQUIRE(same_bytes((struct reader){name, (size_t)(end - name)},
+                           (struct reader){entry->name, strlen(entry->name)}));
+        REQUIRE(is_same_value(entry->value, *end ? end + 1 : "true"));
+    }
+    REQUIRE(!listed.left);
+}
+
+static void compare_links_with_git(const text_list *links, struct reader index) {
+    SCOPED(buffer_free) struct buffer answer = {0};
+    if (!ask_git((char *[]){"git", "ls-files", "--stage", "-z", NULL}, index, &answer))
+        return;
+    for (struct reader listed = bytes_of(&answer); listed.left;) {
+        const char *line = reader_text(&listed);
+        REQUIRE((strtoul(line, NULL, 8) & S_IFMT) != (S_IFDIR | S_IFLNK) ||
+                list_has(links, strchr(line, '\t') + 1));
+    }
+}
+
 static void check_config(struct reader bytes, struct arena *arena) {
     struct git_config config = config_of(bytes, arena), empty = {0};
     bool is_harmless = true;
@@ -26,6 +87,7 @@ static void check_config(struct reader bytes, struct arena *arena) {
     REQUIRE(is_harmless == !git_risky_change(&config, &empty));
     if (config.malformed)
         return;
+    compare_config_with_git(&config, bytes);
     SCOPED(buffer_free) struct buffer written = {.limit = GIT_CONFIG_MAX_SIZE};
     git_config_write(&config, &written);
     if (written.failed)
@@ -50,7 +112,8 @@ static void check_indexes(struct reader one, struct reader other, struct arena *
     SCOPED(drop_fd) int first = file_of(one);
     SCOPED(drop_fd) int second = file_of(other);
     text_list links = {0}, paths = {0};
-    git_index_read_links(arena, first, &links);
+    if (git_index_read_links(arena, first, &links))
+        compare_links_with_git(&links, one);
     git_index_read_paths(arena, first, &paths);
     FOR_EACH (link, links) {
         REQUIRE(list_has(&paths, *link));

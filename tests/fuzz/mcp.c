@@ -1,11 +1,13 @@
-/* What every guest prints, and then a client's stream in the pieces in which it arrives. */
+/* What every guest prints, any HTTP headers, and a client's stream in the pieces that arrive. */
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "base/lines.h"
+#include "http/headers.h"
 #include "idle_sandbox.h"
 #include "mcp/transaction.h"
 #include "policy/policy.h"
+#include "policy/url.h"
 #include "tools/json.h"
 
 enum { MAX_LINE = 600 };
@@ -60,6 +62,30 @@ static void answer(struct server *server, struct client *client, struct reader l
         check_reply(yyjson_arr_get(reply, i));
 }
 
+/* In place of the HTTP library's. The connection is a list of names and values. */
+const char *MHD_lookup_connection_value(struct MHD_Connection *connection,
+                                        __attribute__((unused)) enum MHD_ValueKind kind,
+                                        const char *key) {
+    for (struct reader headers = *(struct reader *)connection; headers.left && !headers.failed;) {
+        const char *name = reader_text(&headers), *value = reader_text(&headers);
+        if (text_equal(name, key))
+            return value;
+    }
+    return NULL;
+}
+
+static struct labels read_headers(struct reader headers, struct arena *arena) {
+    struct MHD_Connection *connection = (struct MHD_Connection *)&headers;
+    struct host host;
+    if (!headers_check(connection, ENDPOINT_PATH, "POST", "dummy-token").status) {
+        REQUIRE(strstr(headers_get(connection, "Authorization"), "dummy-token"));
+        REQUIRE(url_parse_authority(arena, headers_get(connection, "Host"), &host) ||
+                host_is_loopback(&host));
+    }
+    headers_accept_events(connection);
+    return headers_labels(connection, arena);
+}
+
 /* The line that must come next, by the plainest reading of the stream. */
 static struct reader expected_line(struct reader *stream) {
     while (stream->left) {
@@ -78,11 +104,8 @@ void fuzz_one(struct reader *input, struct arena *arena) {
     uint8_t transport = next_byte(input);
     idle_sandbox_output = next_part(input, arena);
     struct labels labels = {0};
-    if (transport == 'h') {
-        labels.revision = next_text(input, arena);
-        labels.method = next_text(input, arena);
-        labels.name = next_text(input, arena);
-    }
+    if (transport == 'h')
+        labels = read_headers(next_part(input, arena), arena);
     SCOPED(buffer_free) struct buffer whole = {.limit = input->left};
     for (struct reader rest = *input; rest.left;) {
         struct reader piece = next_part(&rest, arena);

@@ -89,6 +89,8 @@ GIT = [
     parts('n[includeIf "gitdir/i:~/"]\npath = ~/config\n[include]\npath = x\n[user]\nname = A\n'),
     parts(b"i" + git_index(2, ENTRIES), git_index(4, ENTRIES)),
     parts(b"i" + git_index(4, ENTRIES[:2], b"EOIE\0\0\0\x18" + bytes(24)), git_index(3, ENTRIES)),
+    parts(b"i" + git_index(2, ENTRIES[:2], b"TREE\0\0\0\0")),
+    parts(b"i" + git_index(4, ENTRIES[:2])),
     parts("pgitdir: ../.git/modules/a\r\n"),
 ]
 
@@ -156,6 +158,18 @@ OUTPUT = {
     "images": [{"mime_type": "image/png", "data": "AA=="}, {}],
 }
 CANCEL = '{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}'
+HEADERS = "".join(
+    f"{name}\0{value}\0"
+    for name, value in {
+        "Host": "[::1]:80",
+        "Origin": "http://[::1]:80",
+        "Authorization": "Bearer dummy-token",
+        "Content-Type": "application/json",
+        "MCP-Protocol-Version": "2026-07-28 ",
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": "=?base64?dA==?=",
+    }.items()
+)
 MCP = [
     session("", rpc("tools/list"), '\r\n \n{"jsonrpc":"2.0",', '"id":"é","method":"ping"}'),
     session(b"\xff\xc3\0\n" * 99, tool("bash", command="ls"), tool("job", id=1, offset=2)),
@@ -167,7 +181,7 @@ MCP = [
     session("", rpc("completion/complete", ref={"name": "s"}, argument={"name": "b", "value": ""})),
     session("", f"[{tool('t').strip()},{CANCEL},1]", version="2025-03-26"),
     parts("s", "x" * 400, "x" * 400, "\n" + rpc("server/discover", _meta=MODERN)),
-    parts("h", "2026-07-28", "tools/call", "t", rpc("tools/call", name="t", _meta=MODERN)),
+    parts("h", HEADERS, rpc("tools/call", name="t", _meta=MODERN)),
 ]
 
 
@@ -198,6 +212,9 @@ GATE = [
     b"t\x80" + client_hello(b"A.test."),
     parts("ms3cr%2Bt%2f&V", "a=lue_9-overlaps s3cr&#43;t\\/&amp;", r"s3cr+t\/\u0026Va=lue_9"),
     parts(b"m" + base64.b64encode(b"x" + SECRET.encode()), " s3cr+t/&amp;Va&#x3d;lue_9"),
+    parts(
+        b"f\1\4s3", b"cr\x89\1p\x80\x7e\0", b"\x0c" + SECRET[4:].encode() + b"\x82\x7f" + bytes(8)
+    ),
     parts(
         web_request("POST", "https://u:p@a.test/x", "Authorization: a\nHost: b\n", b"body"),
         "\7../y z",

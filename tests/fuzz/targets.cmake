@@ -37,6 +37,7 @@ endfunction()
 
 add_fuzz_target(mcp idle_sandbox)
 borrow(fuzz_mcp hutch INCLUDE /mcp/)
+borrow(fuzz_mcp hutch-http INCLUDE "/(headers|loopback|secrets)\\.c")
 
 add_fuzz_target(jail idle_sandbox resolv)
 borrow(fuzz_jail hutch-init EXCLUDE "/(main|setup_.*|calls|plan|landlock|sanitizer_options)\\.c|/policy/")
