@@ -11,7 +11,8 @@
 /* Git's own list, which is shorter than isspace's. */
 #define BLANKS " \t\r"
 
-enum { MAX_FILES = 64 };
+/* Each entry repeats its section's name, so a small file could otherwise fill any memory. */
+enum { MAX_FILES = 64, MAX_ENTRIES_SIZE = 8 << 20 };
 
 static const char escape_letters[] = "ntb\\\"", escape_meanings[] = "\n\t\b\\\"";
 
@@ -108,6 +109,7 @@ static void take_entry(struct parser *parser) {
     require(parser, *parser->section && (has_value || !*parser->at || *parser->at == '\n' ||
                                          text_starts(parser->at, "\r\n")));
     const char *value = has_value ? take_value(parser) : "true";
+    parser->config->size += sizeof(struct git_entry) + strlen(parser->section) + strlen(key);
     LIST_ADD(parser->arena, &parser->config->entries,
              (struct git_entry){arena_format(parser->arena, "%s.%s", parser->section, key), value,
                                 parser->condition});
@@ -119,6 +121,10 @@ static void parse(struct parser parser) {
     parser.section = "";
     parser.at += text_bom_size(parser.at, strlen(parser.at));
     while (*(parser.at += strspn(parser.at, BLANKS "\n"))) {
+        if (parser.config->size > MAX_ENTRIES_SIZE) {
+            parser.config->malformed = parser.config->incomplete = true;
+            return;
+        }
         if (*parser.at == '[') {
             take_section(&parser);
         } else if (isalpha((unsigned char)*parser.at)) {

@@ -17,6 +17,7 @@ struct git_config {
     const char *home; /* For "~/"; may be NULL. */
     LIST(struct git_entry) entries;
     text_list files; /* Every file that git might read, also missing ones. */
+    size_t size;     /* About what the entries take, without their values. */
     bool incomplete; /* One of them exists and could not be read. */
     bool malformed;  /* Git would reject one of them, or might read it otherwise. */
 };

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 
 #include "base/scope.h"
 #include "base/text.h"
@@ -165,13 +166,28 @@ static const struct git_entry *next_risky(const struct git_config *config, size_
     return NULL;
 }
 
-static bool is_same(const struct git_entry *a, const struct git_entry *b) {
-    return text_equal(a->name, b->name) && text_equal(a->value, b->value);
+static int compare(const void *left, const void *right) {
+    const struct git_entry *a = left, *b = right;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->value, b->value);
 }
 
-bool git_config_holds(const struct git_config *config, const struct git_entry *wanted) {
+git_entry_set git_entry_set_of(struct arena *arena, const struct git_config *config) {
+    git_entry_set set = {0};
     FOR_EACH (entry, config->entries)
-        if (is_same(entry, wanted))
+        LIST_ADD(arena, &set, *entry);
+    if (set.count)
+        qsort(set.at, set.count, sizeof *set.at, compare);
+    return set;
+}
+
+bool git_entry_set_has(const git_entry_set *set, const struct git_entry *wanted) {
+    return set->count && bsearch(wanted, set->at, set->count, sizeof *wanted, compare);
+}
+
+static bool holds(const struct git_config *config, const struct git_entry *wanted) {
+    FOR_EACH (entry, config->entries)
+        if (compare(entry, wanted) == 0)
             return true;
     return false;
 }
@@ -181,7 +197,7 @@ const char *git_risky_change(const struct git_config *before, const struct git_c
         const struct git_entry *old = next_risky(before, &i), *new = next_risky(after, &j);
         if (!old && !new)
             return NULL;
-        if (!old || !new || !is_same(old, new))
-            return (!old || (new && !git_config_holds(before, new)) ? new : old)->name;
+        if (!old || !new || compare(old, new) != 0)
+            return (!old || (new && !holds(before, new)) ? new : old)->name;
     }
 }

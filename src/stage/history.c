@@ -56,10 +56,12 @@ static void add_commit(struct summary *summary, const char *line) {
 static void add_log(struct summary *summary, const struct change *change) {
     const char *old = text_at(summary, summary->store->work, change->path, change->old_mode);
     const char *new = text_at(summary, summary->store->layer, change->path, change->new_mode);
+    size_t misses = 0; /* Each searches all that is left of the old log. */
     for (const char *end; *new; new = end + (*end != '\0')) {
         end = strchrnul(new, '\n');
         const char *line = arena_slice(summary->arena, new, (size_t)(end - new));
-        const char *known = strstr(old, line);
+        const char *known = misses < MAX_ITEMS ? strstr(old, line) : NULL;
+        misses += !known;
         if (known)
             old = known + strlen(line);
         else
@@ -120,11 +122,12 @@ static void add_settings(struct summary *summary, const struct change *change) {
     struct git_config old = repository_config(arena, summary->store->work, change->path), new = {0};
     if (change->new_mode)
         new = repository_config(arena, summary->store->layer, change->path);
+    git_entry_set before = git_entry_set_of(arena, &old), after = git_entry_set_of(arena, &new);
     FOR_EACH (entry, old.entries)
-        if (!git_config_holds(&new, entry))
+        if (!git_entry_set_has(&after, entry))
             LIST_ADD(arena, &summary->settings, (hutch_value_change){entry->name, entry->value});
     FOR_EACH (entry, new.entries)
-        if (!git_config_holds(&old, entry))
+        if (!git_entry_set_has(&before, entry))
             LIST_ADD(arena, &summary->settings,
                      (hutch_value_change){entry->name, .after = entry->value});
 }

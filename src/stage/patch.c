@@ -1,5 +1,6 @@
 #include "stage/patch.h"
 
+#include <stdio.h>
 #include <xdiff.h>
 
 #include "base/error.h"
@@ -26,22 +27,20 @@ static void put(const struct patch *patch, const char *text) {
 
 static const char *quoted(struct arena *arena, const char *prefix, const char *path) {
     static const char special[] = "\a\b\t\n\v\f\r\"\\", letters[] = "abtnvfr\"\\";
-    const char *text = prefix;
-    bool is_plain = true;
-    while (*path) {
-        size_t length = 0;
-        while (path[length] >= ' ' && path[length] <= '~' && !strchr(special, path[length]))
-            length++;
-        text = arena_format(arena, "%s%.*s", text, (int)length, path);
-        if (!*(path += length))
-            break;
-        const char *known = strchr(special, *path);
-        text = known ? arena_format(arena, "%s\\%c", text, letters[known - special])
-                     : arena_format(arena, "%s\\%03o", text, (unsigned char)*path);
-        is_plain = false;
-        path++;
+    char *text = arena_take(arena, strlen(path) * strlen("\\000") + 1), *end = text;
+    if (!text)
+        return "";
+    for (const char *at = path; *at; at++) {
+        const char *known = strchr(special, *at);
+        if (known)
+            end += sprintf(end, "\\%c", letters[known - special]);
+        else if (*at < ' ' || *at > '~')
+            end += sprintf(end, "\\%03o", (unsigned char)*at);
+        else
+            *end++ = *at;
     }
-    return is_plain ? text : arena_format(arena, "\"%s\"", text);
+    *end = '\0';
+    return arena_format(arena, text_equal(text, path) ? "%s%s" : "\"%s%s\"", prefix, text);
 }
 
 static bool read_version(int root, const char *path, unsigned mode, struct version *out,

@@ -95,10 +95,11 @@ static void check_config(const struct outcome *after, const char *path, bool is_
     struct git_config config = config_at(after, path), hosts = {0};
     if (!is_new_repository)
         hosts = repository_config(after->arena, after->store->work, path);
+    git_entry_set known = git_entry_set_of(after->arena, &hosts);
     const char *key = config.malformed ? "" : NULL;
     FOR_EACH (entry, config.entries)
         if (!key && !git_entry_is_harmless(entry) && !git_entry_is_layout(entry) &&
-            !git_config_holds(&hosts, entry) &&
+            !git_entry_set_has(&known, entry) &&
             !is_own_work_tree(after, path_parent(after->arena, path), entry))
             key = entry->name;
     if (key)
