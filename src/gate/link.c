@@ -16,8 +16,14 @@ static ssize_t as_system_call(const struct link *link, int result) {
     return error == SSL_ERROR_ZERO_RETURN || is_cut ? 0 : -1;
 }
 
+/* SSL_get_error would take an error that libcurl has left with this thread for the link's. */
+static SSL *tls_of(const struct link *link) {
+    ERR_clear_error();
+    return link->tls;
+}
+
 ssize_t link_receive(const struct link *link, void *into, size_t size) {
-    return link->tls ? as_system_call(link, SSL_read(link->tls, into, (int)size))
+    return link->tls ? as_system_call(link, SSL_read(tls_of(link), into, (int)size))
                      : recv(link->socket, into, size, 0);
 }
 
@@ -28,7 +34,7 @@ ssize_t link_send(const struct link *link, const void *data, size_t size) {
     ssize_t last = 1;
     while (sent < size &&
            (last = as_system_call(
-                link, SSL_write(link->tls, (const char *)data + sent, (int)(size - sent)))) > 0)
+                link, SSL_write(tls_of(link), (const char *)data + sent, (int)(size - sent)))) > 0)
         sent += (size_t)last;
     return sent || last > 0 ? (ssize_t)sent : -1;
 }
