@@ -73,7 +73,7 @@ bool envelope_open(struct request *request, yyjson_val *message, const struct la
                      "a request is an object with \"jsonrpc\": \"2.0\" and a 'method'");
     else if (id != request->id)
         request_fail(request, INVALID_REQUEST, "'id' must be a string or a number");
-    else if (value_is_deeper_than(message, MAX_NESTING))
+    else if (json_is_deeper_than(message, MAX_NESTING))
         request_fail(request, INVALID_REQUEST, "a message may nest at most %d levels", MAX_NESTING);
     else if (id && params && !yyjson_is_obj(params) && !yyjson_is_null(params))
         request_fail(request, INVALID_PARAMS, "'params' must be an object");

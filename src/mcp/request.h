@@ -14,9 +14,9 @@ enum error_code {
     METHOD_NOT_FOUND = -32601,
     INVALID_PARAMS = -32602,
     INTERNAL_ERROR = -32603,
-    SERVER_BUSY = -32000,
     HEADER_MISMATCH = -32020,
     UNSUPPORTED_REVISION = -32022,
+    SERVER_BUSY = 429, /* MCP keeps the range from -32768 to -32000 for itself. */
 };
 
 /* Whoever is at the other end: the process on stdio, or one session or stateless request of HTTP.

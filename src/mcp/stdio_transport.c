@@ -21,6 +21,9 @@
 /* An ordinary transaction fits its scratch on the stack, which spares it musl's mmap and munmap. */
 enum { MAX_IDLE_THREADS = 4, SCRATCH_SIZE = 512 << 10 };
 
+/* A thread also waits while its reply is not read, so a client that only writes is held back. */
+enum { MAX_THREADS = 2 * MAX_PENDING_CALLS };
+
 enum event { INPUT_IS_READY, LINES_ARE_LEFT, HEARTBEAT_IS_DUE };
 
 struct transport {
@@ -28,7 +31,7 @@ struct transport {
     int events, timer;
     int always_ready;
     int input_signal; /* Stdin; or `always_ready` if stdin is a file, which epoll refuses. */
-    atomic_int idle_threads;
+    atomic_int threads, idle_threads;
     atomic_bool timer_is_set;
     pthread_mutex_t output_lock;
     /* These belong to the thread whose turn it is. */
@@ -88,8 +91,10 @@ static void *serve(void *argument);
 static bool add_idle_thread(struct transport *transport) {
     pthread_t thread;
     transport->idle_threads++;
-    if (thread_start(&thread, serve, transport, SCRATCH_SIZE))
+    if (++transport->threads <= MAX_THREADS &&
+        thread_start(&thread, serve, transport, SCRATCH_SIZE))
         return pthread_detach(thread) == 0;
+    transport->threads--;
     transport->idle_threads--;
     return false;
 }
@@ -162,6 +167,7 @@ static void *serve(void *argument) {
             lines_fill(&transport->lines, STDIN_FILENO);
         was_busy = take_turn(transport);
     }
+    transport->threads--;
     return NULL;
 }
 

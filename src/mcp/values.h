@@ -7,7 +7,6 @@
 const char *value_text(yyjson_val *value);
 /* Whether `value` can be a request's id or a progress token. */
 bool value_is_id(yyjson_val *value);
-bool value_is_deeper_than(yyjson_val *value, int levels);
 /* Adds an object to the end of `array`, with one text member. Borrows both texts. */
 yyjson_mut_val *value_append_object(yyjson_mut_doc *document, yyjson_mut_val *array,
                                     const char *key, const char *text);

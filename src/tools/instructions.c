@@ -51,11 +51,13 @@ static const char *network_of(hutch_toolbox *toolbox) {
         text = arena_format(arena, "%s%s %s", text, i ? "," : "", hosts->at[i]);
     text = arena_format(arena, "%s%s. Your own programs can talk to each other on localhost.\n",
                         text, hosts->count > MAX_LISTED ? " and more" : "");
-    FOR_EACH (secret, network->gateway.settings.secrets)
+    const text_list *secrets = &network->gateway.settings.secrets;
+    for (size_t i = 0; i < secrets->count && i < MAX_LISTED; i++)
         text = arena_format(arena,
                             "%s- $%.*s is a placeholder. In a request's header it becomes the real "
                             "secret, toward %s alone.\n",
-                            text, (int)strcspn(*secret, "@"), *secret, strchr(*secret, '@') + 1);
+                            text, (int)strcspn(secrets->at[i], "@"), secrets->at[i],
+                            strchr(secrets->at[i], '@') + 1);
     for (size_t i = 0; i < network->published.count && i < MAX_LISTED; i++)
         text =
             arena_format(arena, "%s- The user reaches a server on your port %u at localhost:%u.\n",

@@ -48,3 +48,19 @@ const char *json_write_built(struct arena *arena, const yyjson_mut_val *value) {
     arena->failed |= !text;
     return text ? text : "";
 }
+
+bool json_is_deeper_than(yyjson_val *value, int levels) {
+    if (!yyjson_is_ctn(value))
+        return false;
+    if (levels == 0)
+        return true;
+    yyjson_val *child;
+    for (yyjson_arr_iter items = yyjson_arr_iter_with(value);
+         (child = yyjson_arr_iter_next(&items));)
+        if (json_is_deeper_than(child, levels - 1))
+            return true;
+    for (yyjson_obj_iter keys = yyjson_obj_iter_with(value); (child = yyjson_obj_iter_next(&keys));)
+        if (json_is_deeper_than(yyjson_obj_iter_get_val(child), levels - 1))
+            return true;
+    return false;
+}

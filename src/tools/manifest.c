@@ -14,7 +14,7 @@
 #define MANIFEST "tool.json"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
-enum { MAX_MANIFEST_SIZE = 1 << 20, MAX_TOOLS = 1024, MAX_NAME = 128 };
+enum { MAX_MANIFEST_SIZE = 1 << 20, MAX_NESTING = 256, MAX_TOOLS = 1024, MAX_NAME = 128 };
 
 enum field { NAME, DESCRIPTION, INPUT_SCHEMA, POLICY, FIELD_COUNT };
 
@@ -71,6 +71,8 @@ static const char *read_narrowing(struct arena *arena, const char *key, yyjson_v
 static const char *sort_fields(struct arena *arena, yyjson_val *root, yyjson_val **fields) {
     if (!yyjson_is_obj(root))
         return "a manifest is a JSON object";
+    if (json_is_deeper_than(root, MAX_NESTING))
+        return arena_format(arena, "a manifest may nest at most %d levels", MAX_NESTING);
     yyjson_obj_iter members = yyjson_obj_iter_with(root);
     for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
         const char *name = yyjson_get_str(key);

@@ -91,7 +91,18 @@ static const char *review(struct checker *checker, yyjson_val *schema, int depth
     return problem;
 }
 
+/* In older drafts, some keywords that are checked here mean something else. */
+static bool is_known_dialect(const char *name) {
+    static const char *const dialects[] = {"/2020-12/", "/2019-09/", "/draft-07/", "/draft-06/"};
+    for (size_t i = 0; name && i < COUNT(dialects); i++)
+        if (strstr(name, dialects[i]))
+            return true;
+    return !name;
+}
+
 const char *schema_review(struct arena *arena, yyjson_val *schema) {
+    if (!is_known_dialect(json_text(schema, "$schema")))
+        return "its $schema is not supported; write it in JSON Schema 2020-12";
     if (!yyjson_equals_str(yyjson_obj_get(schema, "type"), "object"))
         return "it must have \"type\": \"object\"";
     for (size_t i = 0; i < COUNT(combinators); i++)

@@ -11,6 +11,8 @@
 /* Room for an image, beyond the max_output that binds the text. */
 #define MAX_REPLY_SIZE (32 * MEBIBYTE)
 
+enum { MAX_NESTING = 64 };
+
 static void free_result(hutch_result **result) {
     hutch_result_free(*result);
 }
@@ -53,6 +55,8 @@ static const char *take_output(struct reply *reply, const hutch_result *result, 
                *metadata = yyjson_obj_get(root, "metadata");
     if (!yyjson_is_str(content))
         return problem ? problem : "it has no string \"content\"";
+    if (json_is_deeper_than(root, MAX_NESTING))
+        return arena_format(&reply->arena, "it nests more than %d levels", MAX_NESTING);
     add_cut(reply, yyjson_get_str(content), yyjson_get_len(content), limit);
     reply->shown.is_error = yyjson_is_true(yyjson_obj_get(root, "is_error"));
     reply->truncated |= yyjson_is_true(yyjson_obj_get(metadata, "truncated"));

@@ -132,7 +132,7 @@ def test_calls_past_the_limits_wait_and_then_are_refused(hutch):
     calls = [tool_call("bash", {"command": command}) for _ in range(MAX_PENDING_CALLS + 1)]
     server.send(*calls)
     refusal = server.receive()
-    assert (refusal["id"], refusal["error"]["code"]) == (calls[-1]["id"], -32000)
+    assert (refusal["id"], refusal["error"]["code"]) == (calls[-1]["id"], 429)
 
     def started():
         return len(list(hutch.work.glob("started.*")))
