@@ -2,12 +2,14 @@
 
 `make ray-test` starts this in network and process namespaces of its own, with only a loopback."""
 
+import operator
 import os
 import signal
 import socket
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this by 'make ray-test'"
 os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -52,6 +54,17 @@ def check(what, mishap, **options):
     print(f"ok: {COUNT} jobs have one right result each, {what}", flush=True)
 
 
+def check_results_behind_a_slow_job():
+    """Two of these outputs are all that may wait."""
+    with mock.patch("hutch._batch._MOST_HELD", 20_000):
+        source = iter(["import time; time.sleep(15)", *["print('x' * 10_000)"] * 20])
+        results = hutch.ray.map(source, chunk_size=1)
+        first = next(results)
+        assert operator.length_hint(source) >= 18
+        assert [result.index for result in (first, *results)] == list(range(21))
+    print("ok: few results wait behind a slow job, and the rest follow", flush=True)
+
+
 def kill_a_worker():
     os.kill(workers()[0]["Pid"], signal.SIGKILL)
 
@@ -67,6 +80,7 @@ with tempfile.TemporaryDirectory(prefix="ray-") as scratch:
         ray.init(address=cluster.address, _node_ip_address="127.0.0.1", log_to_driver=False)
         check("though a worker was killed", kill_a_worker)
         assert sum(one["NumRestarts"] for one in ray._private.state.actors().values()) == 1
+        check_results_behind_a_slow_job()
         check("though a node was lost", lambda: cluster.remove_node(second, False), ordered=False)
 
         secret = Path(scratch, "secret")

@@ -122,16 +122,19 @@ class Order:
     def __init__(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
         self._held: dict[int, str] = {}
-        self._next = self.size = 0
+        self._next = self._size = 0
+
+    def is_full(self) -> bool:
+        return self._size >= _MOST_HELD
 
     def admit(self, line: Line) -> Iterator[Line]:
         if not self._is_wanted:
             yield line
             return
         self._held[line[0]] = line[1]
-        self.size += len(line[1])
+        self._size += len(line[1])
         while text := self._held.pop(self._next, None):
-            self.size -= len(text)
+            self._size -= len(text)
             self._next += 1
             yield self._next - 1, text
 
@@ -141,7 +144,7 @@ def run_jobs(
 ) -> Iterator[Line]:
     order, pending = Order(ordered), 0
     while True:
-        while order.size < _MOST_HELD and batch.room() and (job := next(jobs, None)):
+        while not order.is_full() and batch.room() and (job := next(jobs, None)):
             batch.add(job[0] + 1, _encode(job[1]))
             pending += 1
         if not pending:

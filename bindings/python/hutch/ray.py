@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
 import ray
@@ -40,17 +40,24 @@ class _Worker:
         return list(run_jobs(self._batch, jobs, ordered=False))
 
 
-def _run_chunks(actors: list[Any], chunks: Iterator[list[tuple[int, Job]]]) -> Iterator[Line]:
-    pool = ActorPool(actors)
+def _run_chunks(
+    new_actor: Callable[[], Any], most: int, chunks: Iterator[list[tuple[int, Job]]], order: Order
+) -> Iterator[Line]:
+    pool, busy = ActorPool([]), 0
     while True:
-        while pool.has_free() and (chunk := next(chunks, None)):
+        while busy < most and not order.is_full() and (chunk := next(chunks, None)):
+            if not pool.has_free():
+                pool.push(new_actor())
             pool.submit(lambda actor, jobs: actor.run.remote(jobs), chunk)
-        # At the end, their cores go to actors that still wait for one, as after a node's loss.
+            busy += 1
+        # Their cores go to actors that still wait for one, as after a node's loss.
         while idle := pool.pop_idle():
             ray.kill(idle)
-        if not pool.has_next():
+        if not busy:
             return
-        yield from pool.get_next_unordered()
+        busy -= 1
+        for line in pool.get_next_unordered():
+            yield from order.admit(line)
 
 
 def map(
@@ -76,14 +83,15 @@ def map(
 
     def results() -> Generator[JobResult, None, None]:
         chunks = iter(lambda: list(itertools.islice(feed.jobs, chunk_size)), [])
-        order = Order(ordered)
         with contextlib.ExitStack() as stack:
-            pool = [worker.remote(pairs, language) for _ in range(count)]
-            for actor in pool:
+
+            def new_actor() -> Any:
+                actor = worker.remote(pairs, language)
                 stack.callback(ray.kill, actor)
-            for line in _run_chunks(pool, chunks):
-                for ready in order.admit(line):
-                    yield to_result(ready)
+                return actor
+
+            for line in _run_chunks(new_actor, count, chunks, Order(ordered)):
+                yield to_result(line)
         feed.finish()
 
     return results()
