@@ -281,9 +281,10 @@ hutch_status guards_settle(struct view *view, hutch_error *err) {
     size_t kept = 0;
     for (size_t i = 0; i < view->guards.count; i++) {
         if (view->guards.count > MAX_GUARDS)
-            return error_set(err, HUTCH_LIMIT,
-                             "more than %d paths would be hidden or guarded; hide their folders",
-                             MAX_GUARDS);
+            return error_set(
+                err, HUTCH_LIMIT,
+                "more than %d paths would be hidden or guarded; hide their folders, or grant fewer",
+                MAX_GUARDS);
         struct guard guard = view->guards.at[i];
         const struct grant *named = grant_of(view, &guard);
         if (named && guard.kind == GUARD_HIDE && (guard.firm || named->origin != GRANT_NAMED))
