@@ -367,6 +367,12 @@ def test_a_limit_holds_what_fits_and_refuses_more(hutch, row):
     assert row.refusal in row.ask(hutch, row.past or row.fits + 1)
 
 
+def test_many_nulls_take_little_time(hutch):
+    cap(hutch)
+    nulls = "".join(f'"k{number}": 0, "args": null, "file": null, ' for number in range(150_000))
+    assert "code-review" in said(hutch, "tool", "skill", stdin=f'{{{nulls} "skill": "list"}}')
+
+
 def test_a_diff_of_large_git_files_takes_little_time(hutch):
     settings = "[a]\n" + "".join(f"k={number}\n" for number in range(100_000))
     write(repository(hutch, settings) / "logs/HEAD", "an old line\n" * 10_000)

@@ -186,21 +186,34 @@ void hutch_tool_call_free(hutch_tool_call *call) {
 }
 
 /* Models often send null for a parameter that they mean to leave out. */
+static bool is_left_out(yyjson_val *schema, yyjson_val *key) {
+    if (!yyjson_is_null(yyjson_obj_iter_get_val(key)))
+        return false;
+    yyjson_val *rule = yyjson_obj_get(yyjson_obj_get(schema, "properties"), yyjson_get_str(key));
+    yyjson_val *type = yyjson_obj_get(rule, "type");
+    bool may_be_null = !type || yyjson_equals_str(type, "null");
+    yyjson_arr_iter choices = yyjson_arr_iter_with(type);
+    for (yyjson_val *choice; (choice = yyjson_arr_iter_next(&choices));)
+        may_be_null |= yyjson_equals_str(choice, "null");
+    return !may_be_null;
+}
+
 static yyjson_val *without_nulls(struct arena *arena, yyjson_val *schema, yyjson_val *parameters) {
-    yyjson_mut_val *copy = NULL;
+    bool has_any = false;
     yyjson_obj_iter members = yyjson_obj_iter_with(parameters);
-    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
-        yyjson_val *value = yyjson_obj_iter_get_val(key);
-        yyjson_val *rule =
-            yyjson_obj_get(yyjson_obj_get(schema, "properties"), yyjson_get_str(key));
-        if (!yyjson_is_null(value) || !yyjson_is_str(yyjson_obj_get(rule, "type")) ||
-            yyjson_equals_str(yyjson_obj_get(rule, "type"), "null"))
-            continue;
-        copy = copy ? copy : yyjson_val_mut_copy(json_new_document(arena), parameters);
-        yyjson_mut_obj_remove_key(copy, yyjson_get_str(key));
-    }
-    const char *problem, *text = copy ? json_write_built(arena, copy) : NULL;
-    return text ? json_read(arena, text, strlen(text), &problem) : parameters;
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));)
+        has_any |= is_left_out(schema, key);
+    if (!has_any)
+        return parameters;
+    yyjson_mut_doc *document = json_new_document(arena);
+    yyjson_mut_val *kept = yyjson_mut_obj(document);
+    members = yyjson_obj_iter_with(parameters);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));)
+        if (!is_left_out(schema, key))
+            yyjson_mut_obj_add(kept, yyjson_val_mut_copy(document, key),
+                               yyjson_val_mut_copy(document, yyjson_obj_iter_get_val(key)));
+    const char *problem, *text = json_write_built(arena, kept);
+    return json_read(arena, text, strlen(text), &problem);
 }
 
 /* They are tolerated, but a model that guessed a name should learn that it did nothing. */
