@@ -162,7 +162,8 @@ static bool put_latin1(uint32_t character, struct buffer *into) {
     return false;
 }
 
-bool encoding_put(enum encoding encoding, uint32_t character, struct buffer *into) {
+/* Returns false if the encoding lacks the character. */
+static bool encoding_put(enum encoding encoding, uint32_t character, struct buffer *into) {
     if (encoding == ENCODING_LATIN1)
         return put_latin1(character, into);
     if (encodings[encoding].unit == 1 && character >= 0x80) {

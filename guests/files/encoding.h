@@ -39,8 +39,6 @@ static inline bool encoding_is_wide(enum encoding encoding) {
 uint32_t encoding_take(enum encoding encoding, struct span *bytes);
 /* The same, but takes a CRLF as one LF. */
 uint32_t encoding_take_folded(enum encoding encoding, struct span *bytes);
-/* Returns false if the encoding lacks the character. */
-bool encoding_put(enum encoding encoding, uint32_t character, struct buffer *into);
 
 /* Appends `bytes` as UTF-8. */
 void encoding_decode(enum encoding encoding, struct span bytes, bool folds_crlf,

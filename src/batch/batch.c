@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "base/thread.h"
 #include "batch/grade.h"
 #include "lang/snippet.h"

@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "cli/commands.h"
 
 enum { JSON, LANGUAGE, CODE, COMPILE_ARGS, KEEP_STATE };

@@ -4,7 +4,7 @@
 #include "base/platform.h"
 #include "base/scope.h"
 #include "cli/commands.h"
-#include "http/flags.h"
+#include "cli/mcp_flags.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/own_programs.h"
 

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/scope.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/stage_diff.h"

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include "base/text.h"
 #include "base/thread.h"
 #include "gate/dial.h"
 #include "gate/ledger.h"

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/scope.h"
 #include "base/text.h"
 #include "gate/libcurl.h"
 

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "base/scope.h"
 #include "base/text.h"
 #include "layer/bases.h"
 

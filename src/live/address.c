@@ -7,12 +7,12 @@
 #include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/utils.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/scope.h"
-#include "base/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 

@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 /* Tools and skills are fixed for a server's life, but the next server may have others. */
 enum { CACHE_MILLISECONDS = 60000, MAX_ERROR_SIZE = 1200 };
 

@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <uriparser/Uri.h>
 
-#include "base/scope.h"
-#include "base/text.h"
-
 static size_t length_of(UriTextRangeA range) {
     return (size_t)(range.afterLast - range.first);
 }

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/scope.h"
 #include "sandbox/result_json.h"
 #include "sandbox/sandbox.h"
 

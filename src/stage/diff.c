@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "git/layout.h"
 #include "stage/history.h"
 #include "stage/lookup.h"

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "base/scope.h"
 #include "base/text.h"
 #include "git/keys.h"
 #include "sandbox/own_programs.h"

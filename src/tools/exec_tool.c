@@ -1,7 +1,6 @@
 /* The `exec` tool: runs a snippet. */
 #include "base/error.h"
 #include "base/scope.h"
-#include "base/text.h"
 #include "lang/snippet.h"
 #include "tools/toolbox.h"
 

@@ -1,7 +1,6 @@
 #include "tools/schema.h"
 
 #include "base/scope.h"
-#include "base/text.h"
 
 /* The budget is for schemas whose references branch, which could otherwise take exponential time.
  */

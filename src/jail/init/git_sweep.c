@@ -9,7 +9,6 @@
 #include "jail/init/git_staged.h"
 #include "jail/init/git_walk.h"
 #include "jail/init/guest_time.h"
-#include "jail/init/init.h"
 #include "jail/init/session.h"
 
 /* A call waits for one step of the walk, and one more entry for each CALL_TIME_PER_ENTRY it ran. */

@@ -48,7 +48,7 @@ int descriptor_add(struct wasi *wasi, struct descriptor descriptor, uint32_t *nu
     return 0;
 }
 
-void descriptor_close(struct wasi *wasi, struct descriptor *descriptor) {
+static void descriptor_close(struct wasi *wasi, struct descriptor *descriptor) {
     release(descriptor);
     uint32_t number = (uint32_t)(descriptor - wasi->descriptors);
     if (number < wasi->first_free)

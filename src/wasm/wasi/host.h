@@ -87,7 +87,6 @@ struct descriptor {
 int descriptor_get(struct wasi *wasi, uint32_t number, uint64_t rights, struct descriptor **out);
 /* Takes what `descriptor` holds, also if it fails. */
 int descriptor_add(struct wasi *wasi, struct descriptor descriptor, uint32_t *number);
-void descriptor_close(struct wasi *wasi, struct descriptor *descriptor);
 
 /* files.c */
 

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
-#include "base/scope.h"
 #include "wasm/wasi/host.h"
 
 enum { MAX_SUBSCRIPTIONS = MAX_DESCRIPTORS };
