@@ -1,5 +1,4 @@
 /* Runs one call on the caller's own streams, and ends as its guest did. */
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,30 +10,23 @@
 #include "base/file.h"
 #include "base/scheduler.h"
 #include "base/scope.h"
+#include "base/stream.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "sandbox/result.h"
 
 static int write_failure;
 
-/* The caller's stream may have been left non-blocking by another program. */
+static bool call_has_ended(void) {
+    return signals_ended_call() != 0;
+}
+
 static bool write_through(void *unused, hutch_stream stream, const char *data, size_t size) {
     (void)unused;
-    while (size) {
-        ssize_t written = write((int)stream, data, size);
-        if (written >= 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (signals_ended_call()) {
-            return false;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = (int)stream, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            write_failure = errno == EPIPE ? write_failure : errno;
-            return false;
-        }
-    }
-    return true;
+    bool written = stream_write((int)stream, data, size, call_has_ended);
+    if (!written && errno != EPIPE && errno != EINTR)
+        write_failure = errno;
+    return written;
 }
 
 static bool is_same_file(int first, int second) {

@@ -3,7 +3,6 @@
  * arms it again before it runs a call, and another wakes only if more input comes meanwhile. */
 #include "mcp/stdio_transport.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -14,6 +13,7 @@
 #include "base/error.h"
 #include "base/lines.h"
 #include "base/scheduler.h"
+#include "base/stream.h"
 #include "base/thread.h"
 #include "mcp/ending.h"
 #include "mcp/transaction.h"
@@ -44,19 +44,10 @@ static bool watch(const struct transport *transport, int operation, int fd, enum
     return epoll_ctl(transport->events, operation, fd, &once) == 0;
 }
 
-/* A client may have left stdout non-blocking. One that has closed it is gone. */
+/* A client that has closed stdout is gone. */
 static void write_while_locked(const char *data, size_t size) {
-    for (const char *end = data + size; data < end;) {
-        ssize_t written = write(STDOUT_FILENO, data, (size_t)(end - data));
-        if (written < 0 && errno != EAGAIN && errno != EINTR) {
-            ending_request();
-            return;
-        }
-        if (written < 0)
-            poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        else
-            data += written;
-    }
+    if (!stream_write(STDOUT_FILENO, data, size, NULL))
+        ending_request();
 }
 
 static void finish(struct transport *transport, struct transaction *transaction) {
