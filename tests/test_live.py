@@ -246,6 +246,17 @@ def test_a_removed_work_dir_is_explained(hutch, box):
     assert box.start().run("cat", "file").stdout == "new"
 
 
+@pytest.mark.needs("own_root")
+def test_a_granted_file_that_the_host_replaces_is_named_also_when_a_call_succeeds(hutch):
+    notes = write(hutch.outside / "notes", "old")
+    box = hutch.live(allow_read=[str(notes)])
+    notes.write_text("changed")
+    assert (box.run("cat", notes).stdout, box.run("true").notices) == ("changed", [])
+    write(hutch.outside / "draft", "new").rename(notes)
+    result = box.run("cat", notes)
+    assert result.exit_code == 0 and f"replaced {notes}" in result.notices[0]
+
+
 def test_a_sandbox_holds_none_of_its_starters_descriptors(hutch):
     near, far = os.pipe()
     Box(hutch).start(pass_fds=[far])

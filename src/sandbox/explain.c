@@ -162,12 +162,27 @@ static void explain_own_loopback(struct result *result) {
                                            network_remedy(&result->arena, &target)});
 }
 
-static void explain_removed_work_dir(const hutch_sandbox *sandbox, struct result *result) {
-    SCOPED(drop_fd) int folder = sandbox_open_path(sandbox, sandbox_current_dir(sandbox), O_PATH);
-    struct stat info;
-    if (folder >= 0 && fstat(folder, &info) == 0 && info.st_nlink == 0)
-        result_notice(result, "the work dir was removed after the sandbox started; restart the "
-                              "sandbox to see a new one");
+/* A mount stays with its file, and the host's tree is out of init's reach by now. */
+static bool is_stale(const hutch_sandbox *sandbox, const struct grant *grant) {
+    const struct view *view = &sandbox->view;
+    SCOPED(drop_fd) int file = sandbox_open_unjudged(sandbox, grant->guest, O_PATH);
+    struct stat shown, hosts;
+    if (file < 0 || fstat(file, &shown) < 0)
+        return false;
+    if (stat(grant->host, &hosts) < 0)
+        return errno == ENOENT;
+    bool is_staged = view->stage && path_below(view->work_dir, grant->host);
+    return !is_staged && !file_is_same(&shown, &hosts);
+}
+
+static void explain_stale_grants(const hutch_sandbox *sandbox, struct result *result) {
+    FOR_EACH (grant, sandbox->view.grants)
+        if (grant->origin == GRANT_NAMED && !grant->redundant && is_stale(sandbox, grant))
+            result_notice(result,
+                          arena_format(&result->arena,
+                                       "the host has removed or replaced %s, and guests still have "
+                                       "the old one; restart the sandbox",
+                                       text_printable(&result->arena, grant->host)));
 }
 
 void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
@@ -178,7 +193,6 @@ void explain_failure(const hutch_sandbox *sandbox, const hutch_call *call,
         explain_argument(sandbox, NULL, call->argv.at[i], result);
     explain_complaints(sandbox, call->script_dir, result);
     explain_own_loopback(result);
-    explain_removed_work_dir(sandbox, result);
     if (has_said(result, "ENETUNREACH") || has_said(result, "network is unreachable"))
         result_notice(result, "UDP leaves the sandbox only under a rule such as --allow-host "
                               "udp://HOST:PORT, and other protocols but TCP never do");
@@ -278,6 +292,8 @@ void explain_component_failure(const hutch_sandbox *sandbox, const struct reques
 
 void explain_notes(const hutch_sandbox *sandbox, const struct request *request,
                    const struct limits *limits, struct result *result) {
+    if (!view_shares_root(&sandbox->view))
+        explain_stale_grants(sandbox, result);
     struct arena *arena = &result->arena;
     for (struct reader notes = result->exchange.notes; notes.left && !notes.failed;) {
         uint64_t kind = reader_number(&notes);
