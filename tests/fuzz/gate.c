@@ -27,12 +27,13 @@ void *must_resize(void *items, size_t count, size_t item_size) {
 }
 
 static void start_gate(void) {
-    static const char *hosts[] = {"*://*.a.test"}, *blocked[] = {"*.a.test/admin"},
+    static const char *hosts[] = {"*://*.a.test:*"}, *blocked[] = {"*.a.test/admin"},
                       *secrets[] = {"KEY@https://" SECRETS_HOST};
     static struct network_rules rules;
     if (rules.secrets.count)
         return;
     rules = rules_start(&(struct network_settings){{hosts, 1}, {0}, {blocked, 1}, {secrets, 1}});
+    REQUIRE(rules.allowed.count == 2 && rules.urls.count == 1);
     REQUIRE(vault_add(rules.secrets.at, SECRET) && mask_add("lue_9-overlaps"));
 }
 

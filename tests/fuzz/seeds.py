@@ -180,6 +180,8 @@ MCP = [
     session("", rpc("prompts/list"), rpc("prompts/get", name="s", arguments={"a": "1"})),
     session("", rpc("completion/complete", ref={"name": "s"}, argument={"name": "b", "value": ""})),
     session("", f"[{tool('t').strip()},{CANCEL},1]", version="2025-03-26"),
+    session("", '{"id":1,"result":1}\n', rpc("ping").replace("{}", "[" * 65 + "]" * 65)),
+    session("", rpc("prompts/get", name="s", arguments={"a": ""}), rpc("").replace("1", "null")),
     parts("s", "x" * 400, "x" * 400, "\n" + rpc("server/discover", _meta=MODERN)),
     parts("h", HEADERS, rpc("tools/call", name="t", _meta=MODERN)),
 ]
@@ -250,6 +252,7 @@ HOST_FUNCTIONS = re.findall(
     r'X\((\w+), "', (Path(__file__).parents[2] / "src/wasm/wasi/host.h").read_text()
 )
 # The guest's memory: a buffer's address and size, then at 48 a subscription, and at 128 the texts.
+MEMORY_END = 1024 + 4096 + 8
 TEXTS = ["file", "dir", "dir/new", "up/secret", "abs", "../secret", "dir/../up/", "link"]
 MEMORY = struct.pack("<II16x6I8xB7xI", 600, 16, 128, 144, 0, 128, 4, 4, 1, 0).ljust(128, b"\0")
 MEMORY += b"".join(text.encode().ljust(16, b"\0") for text in TEXTS)
@@ -272,6 +275,9 @@ def path_calls(path, built_in=0):
         ("fd_read", 5, 0, 1, 512),
         ("path_filestat_get", 3, 1, path, 512),
         ("path_filestat_set_times", 3, 1, path, 1, 2, 5),
+        ("get_mode", 3, 1, path, 512),
+        ("set_mode", 3, path, 0o700),
+        ("create_file", 4, path, 0o600, 512),
         ("path_readlink", 3, path, 600, 99, 512),
         ("path_link", 3, 0, path, 4, "link"),
         ("replace_file", 3, path, 128, 9),
@@ -298,9 +304,20 @@ WASI = [
         ("fd_renumber", 5, 1),
         ("fd_close", 1),
     ),
+    guest(
+        ("path_symlink", MEMORY_END - 4094, 4094, 3, "link"),
+        ("replace_file", 3, "link", 0, 1),
+        ("replace_file", 3, MEMORY_END - 6, 6, 0, 1),
+        *[("path_open", 4, 1, MEMORY_END - size, size, 0, 2, 0, 0, 512) for size in (4090, 4096)],
+        ("set_mode", 3, "dir", 0o500),
+    ),
     guest(*[("fd_readdir", 3, 600, 60, cookie, 512) for cookie in (0, 3, 1, 0)]),
     guest(("args_get", 512, 600), ("poll_oneoff", 48, 600, 1, 512), ("http", 24, 0)),
-    guest(("fd_prestat_dir_name", 4, 600, 4), ("random_get", 1020, 5), ("clock_time_get", 2, 0, 8)),
+    guest(
+        ("fd_prestat_dir_name", 4, 600, 4),
+        ("random_get", MEMORY_END - 4, 5),
+        ("clock_time_get", 2, 0, 8),
+    ),
 ]
 
 SKILL = """\
@@ -337,6 +354,7 @@ SKILLS = [
     # A repair that is misplaced behind a wide character must not double its quotes for ever.
     parts("s---\nargs:\n  \u0820- {name: a, required: yes}\n---\n"),
     parts(b"t" + encoded(MANIFEST), {"a": "é", "b": [1, 2], "c": 1.0}, OUTPUT),
+    parts(b"t" + encoded(MANIFEST | {"input_schema": {"type": "object", "$ref": "#"}}), {}),
     parts(b"t" + encoded(MANIFEST), {"a": "é", "c": None}, "no JSON"),
     parts(b"t" + encoded(MANIFEST | {"policy": {"files": "read", "max_output": 9}}), {"b": 1}),
 ]
@@ -369,6 +387,9 @@ STAGE = [
     steps(*TREE, *CHANGES, ("fa/b", "host"), "?", "+", ("+", "force"), "rn", "<", "-"),
     steps(*TREE, *CHANGES, ("!", b"\4\0\0"), "+", ("!1", b"\x08../kept\0"), ("<", "force")),
     steps(*TREE, *CHANGES, "+", "^", ("!22", b"\x60"), "+", "<", ("!333", b"\0002"), "?"),
+    steps(*TREE, ("ma/b", "0"), ("Fc", "x"), ("Mc", "755"), ("Fn/o", ""), ("Mn", "0"), "?", "="),
+    steps(*REPOSITORY, ("Fw/.git", "gitdir: ../.git"), ("L.git/hooks", "../w"), "?", "+w"),
+    steps(("Fr/HEAD", ID), ("Fr/commondir", "../s"), ("fr/hooks/update", ""), "Ds/refs", "?"),
     steps(*REPOSITORY, ("F.git/config", "[user]\nname = A\n"), "?", "="),
     steps(("Fs/.git/hooks/pre-commit", "x"), ("Fs/.git/HEAD", ID), ("Ft/.git", "gitdir: s"), "?"),
 ]

@@ -1,6 +1,7 @@
 /* A guest's memory, and then its calls of the WASI host. A call is its number in the table below,
  * and 16 signed bits for each argument; after WIDE come all 64. */
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -17,7 +18,12 @@
 /* The content of the file outside, and the time of that and of its folder. */
 static const uint64_t mark = 0x1357a9b2c4d6e8f1;
 
-enum { MEMORY_SIZE = 1024, WIDE = INT16_MAX };
+enum {
+    GIVEN_SIZE = 1024,
+    MEMORY_SIZE = GIVEN_SIZE + PATH_MAX + 8,
+    WIDE = INT16_MAX,
+    MARKED_MODE = 0751
+};
 
 #define ROW(name, parameters) {parameters, wasi_##name},
 static const struct function {
@@ -45,14 +51,16 @@ static void lay_out_files(void) {
     write_file(OUTSIDE "/secret", (struct reader){(const char *)&mark, sizeof mark});
     REQUIRE(!symlink("..", GRANTED "/up") && !symlink(OUTSIDE "/secret", GRANTED "/abs"));
     for (size_t i = 0; i < COUNT(marked); i++)
-        REQUIRE(!utimensat(AT_FDCWD, marked[i],
+        REQUIRE(!chmod(marked[i], MARKED_MODE) &&
+                !utimensat(AT_FDCWD, marked[i],
                            (struct timespec[]){timespec_of(mark), timespec_of(mark)}, 0));
 }
 
 static void require_outside_untouched(void) {
     struct stat info;
     for (size_t i = 0; i < COUNT(marked); i++)
-        REQUIRE(!lstat(marked[i], &info) && nanoseconds_of(info.st_mtim) == mark);
+        REQUIRE(!lstat(marked[i], &info) && nanoseconds_of(info.st_mtim) == mark &&
+                (info.st_mode & ALLPERMS) == MARKED_MODE);
     REQUIRE(info.st_nlink == 1);
 }
 
@@ -63,6 +71,16 @@ static void require_descriptors_inside(const struct wasi *wasi, struct arena *ar
             fd < 0 ? NULL : file_read_link(arena, arena_format(arena, "/proc/self/fd/%d", fd));
         REQUIRE(!path || path_below(GRANTED, path) || text_starts(path, "/memfd:"));
     }
+}
+
+/* After the given bytes comes "././" and so on, and a name, for paths that are nearly too long. */
+static uint8_t *memory_of(struct reader given, struct arena *arena) {
+    static char blank[MEMORY_SIZE + 1];
+    for (char *end = blank + GIVEN_SIZE; !*end && end < blank + MEMORY_SIZE;)
+        end = stpcpy(end, end == blank + MEMORY_SIZE - strlen("link") ? "link" : "./");
+    uint8_t *bytes = memcpy(arena_take(arena, MEMORY_SIZE), blank, MEMORY_SIZE);
+    memcpy(bytes, given.at, given.left < GIVEN_SIZE ? given.left : GIVEN_SIZE);
+    return bytes;
 }
 
 static bool holds_mark(const void *bytes, size_t size) {
@@ -95,8 +113,7 @@ void fuzz_one(struct reader *input, struct arena *arena) {
     struct reader memory = next_part(input, arena), line = {"line\n", 5};
     struct wasi *wasi = wasi_new(&request, (int[]){file_of(line), file_of(line), file_of(line)});
     wasi->size = MEMORY_SIZE;
-    wasi->bytes = memset(arena_take(arena, MEMORY_SIZE), 0, MEMORY_SIZE);
-    memcpy(wasi->bytes, memory.at, memory.left < MEMORY_SIZE ? memory.left : MEMORY_SIZE);
+    wasi->bytes = memory_of(memory, arena);
 
     struct rlimit before;
     signal(SIGXFSZ, SIG_IGN);
