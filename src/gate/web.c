@@ -73,14 +73,16 @@ static bool send_all(int worker, const char *data, size_t size, uint64_t deadlin
     return true;
 }
 
-static bool send_head(int worker, struct web_response_head head, const char *text) {
-    return send_all(worker, (const char *)&head, sizeof head, NEVER) &&
-           send_all(worker, text, head.text_size, NEVER);
+static bool send_head(int worker, struct web_response_head head, const char *text,
+                      uint64_t deadline) {
+    return send_all(worker, (const char *)&head, sizeof head, deadline) &&
+           send_all(worker, text, head.text_size, deadline);
 }
 
+/* Only a socket that its worker has filled on purpose lacks room, and must not keep this thread. */
 void web_fail(const struct passage *passage, int worker, int error) {
     struct web_response_head head = {(uint32_t)error, 0, (uint32_t)strlen(passage->problem)};
-    send_head(worker, head, passage->problem);
+    send_head(worker, head, passage->problem, 0);
 }
 
 static void begin_head(struct hop *hop) {
@@ -108,7 +110,7 @@ static bool end_head(struct hop *hop) {
     return hop->redirects ||
            send_head(hop->worker,
                      (struct web_response_head){0, hop->status, (uint32_t)hop->text.length},
-                     hop->text.data);
+                     hop->text.data, NEVER);
 }
 
 static const char *value_of(const char *line, const char *name) {

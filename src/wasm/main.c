@@ -31,6 +31,9 @@ static void serve(struct message *message, const struct request *request) {
         prepared = prepare(message->fds[CALL_MODULE], &report);
     if (prepared)
         instance_run(engine, request, message->fds, &report);
+    /* Init stops a worker soon after its report, and one that may write at once. */
+    if (prepared && !request->header.runner.read_only)
+        instance_free();
     report.cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     runner_send_report(&report);
     if (prepared)

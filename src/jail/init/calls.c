@@ -20,6 +20,7 @@
 #include "jail/init/init.h"
 #include "jail/init/network.h"
 #include "jail/init/overlay.h"
+#include "jail/init/rest.h"
 #include "jail/init/runner.h"
 #include "jail/init/watch.h"
 
@@ -95,8 +96,9 @@ void runner_end(struct runner *runner, hutch_outcome outcome, int code) {
     if (runner->ending)
         return;
     runner->ending = true;
-    runner->fate = (struct call_report){
-        .outcome = outcome, .code = (uint64_t)code, .residence = RESIDENT_GONE};
+    if (!runner->call.awaits_rest)
+        runner->fate = (struct call_report){
+            .outcome = outcome, .code = (uint64_t)code, .residence = RESIDENT_GONE};
     if (runner->pid && runner_is_busy(runner))
         watch_kill_tree(runner);
     if (runner->pid)
@@ -260,6 +262,21 @@ static void begin_call(struct message *message) {
                       message->fds + 1, fd_count) &&
         errno != EPIPE)
         runner_end(runner, HUTCH_ERROR, 0);
+    rest_end(runner);
+}
+
+static void take_report(struct runner *runner, struct call_report report) {
+    uint64_t total = report.cpu_time;
+    report.cpu_time = total > runner->cpu_before ? total - runner->cpu_before : 0;
+    runner->cpu_before = total;
+    runner->fate = report;
+    bool ran_wasm = runner->spec.kind == RUNNER_WASM || runner->spec.kind == RUNNER_COMPONENT;
+    runner->call.awaits_rest = ran_wasm && rest_begin(runner);
+    if (!runner->call.awaits_rest)
+        finish_call(runner, report);
+    /* A worker that could not load its module, or that compiled one, has no further use. */
+    if (runner->spec.kind == RUNNER_COMPILER || report.outcome == HUTCH_ERROR || report.is_spent)
+        runner_end(runner, HUTCH_CANCELLED, 0);
 }
 
 /* Whatever a worker sends may come from a guest that has broken out of the engine. */
@@ -270,7 +287,7 @@ static bool accept_from_runner(struct runner *runner, struct message *message) {
         broker_adopt(runner, take_fd(&message->fds[0]));
         return true;
     }
-    if (!runner_is_busy(runner))
+    if (!runner_is_busy(runner) || runner->call.awaits_rest)
         return false;
     if (message->type == MESSAGE_WEB && runner->spec.kind != RUNNER_COMPILER) {
         network_pass_web(runner, message);
@@ -289,15 +306,8 @@ static bool accept_from_runner(struct runner *runner, struct message *message) {
     reader_take(&from, &report, sizeof report);
     if (message->type != MESSAGE_REPORT || from.failed || report.outcome > HUTCH_ERROR)
         return false;
-    if (runner->ending)
-        return true;
-    uint64_t total = report.cpu_time;
-    report.cpu_time = total > runner->cpu_before ? total - runner->cpu_before : 0;
-    runner->cpu_before = total;
-    finish_call(runner, report);
-    /* A worker that could not load its module, or that compiled one, has no further use. */
-    if (runner->spec.kind == RUNNER_COMPILER || report.outcome == HUTCH_ERROR || report.is_spent)
-        runner_end(runner, HUTCH_CANCELLED, 0);
+    if (!runner->ending)
+        take_report(runner, report);
     return true;
 }
 
@@ -332,16 +342,25 @@ static void hear_caller(struct runner *runner) {
         runner_end(runner, HUTCH_SIGNALED, (int)signal_number);
 }
 
+/* Guests may signal a runner, but neither hold it up nor wake a worker that rests. */
+static void take_stop_or_start(struct runner *runner, bool has_stopped) {
+    if (!has_stopped && runner->rest == REST_REACHED)
+        runner_end(runner, HUTCH_CANCELLED, 0);
+    else if (has_stopped && !rest_take_stop(runner))
+        kill(runner->pid, SIGCONT);
+    else if (has_stopped && runner_is_busy(runner) && !runner->ending)
+        finish_call(runner, runner->fate);
+}
+
 static void reap(void) {
     child_changed = false;
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0;) {
         struct runner *runner = runner_find(pid);
         if (!runner)
             continue;
-        /* Guests may signal a runner, but not hold it up. */
-        if (WIFSTOPPED(status)) {
-            kill(pid, SIGCONT);
+        if (WIFSTOPPED(status) || WIFCONTINUED(status)) {
+            take_stop_or_start(runner, WIFSTOPPED(status));
             continue;
         }
         runner->pid = 0;
@@ -390,7 +409,8 @@ static uint64_t keep_time(void) {
     uint64_t next_step = git_sweep_tick();
     next = next < next_step ? next : next_step;
     uint64_t next_release = network_tick(), next_sample = watch_tick(), now = clock_now();
-    uint64_t next_try = deputy_tick();
+    uint64_t next_try = deputy_tick(), next_stop = rest_tick();
+    next = next < next_stop ? next : next_stop;
     next = next < next_try ? next : next_try;
     next = next < next_release ? next : next_release;
     for (size_t i = 0; i < runners.count; i++) {

@@ -7,8 +7,9 @@
 #include "jail/protocol.h"
 
 struct call {
-    int reply;      /* The supervisor's socket for this call, or -1 if the runner is idle. */
-    bool abandoned; /* The supervisor has closed it. */
+    int reply;        /* The supervisor's socket for this call, or -1 if the runner is idle. */
+    bool abandoned;   /* The supervisor has closed it. */
+    bool awaits_rest; /* Its worker has reported, and `fate` is that report. */
     uint64_t id, began, deadline, cpu_limit;
     hutch_outcome interrupted_for;         /* HUTCH_EXITED if it has not been. */
     uint64_t gate_requests, loopback_port; /* For its report. */
@@ -25,6 +26,8 @@ struct runner {
     int socket, listener;
     uint64_t cpu_before; /* What earlier calls used. */
     uint64_t last_used;
+    enum { REST_NONE, REST_PLANNED, REST_ORDERED, REST_REACHED } rest; /* See rest.h. */
+    uint64_t next_stop;
     /* Once set, it has been killed or has died, and `fate` is its call's report. */
     bool ending;
     struct call_report fate;

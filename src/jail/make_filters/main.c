@@ -104,6 +104,8 @@ static void print_assumptions(void) {
         {"O_DIRECTORY", target->directory_flag},
         SAME(O_TMPFILE & ~O_DIRECTORY),
         SAME(O_PATH),
+        SAME(F_SETFL),
+        SAME(F_DUPFD_CLOEXEC),
         SAME(F_SETOWN),
         SAME(F_SETOWN_EX),
         SAME(FIONBIO),
@@ -114,6 +116,7 @@ static void print_assumptions(void) {
         SAME(SOCK_CLOEXEC),
         SAME(SOCK_DGRAM),
         SAME(SOL_SOCKET),
+        SAME(SO_LINGER),
         SAME(SO_REUSEPORT),
         SAME(ENOSYS),
     };

@@ -1,5 +1,6 @@
 #include "jail/make_filters/own_programs.h"
 
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <sched.h>
@@ -21,7 +22,6 @@ static const char *const worker_calls[] = {
     "exit_group",
     "fadvise64",
     "fallocate",
-    "fcntl",
     "fdatasync",
     "fstat",
     "fstatfs",
@@ -152,10 +152,9 @@ static const char *const gate_calls[] = {
 
 /* What hutch-component needs besides. Nothing here lets it listen or accept. */
 static const char *const component_calls[] = {
-    "access",      "bind",       "epoll_create1", "epoll_ctl", "epoll_pwait",
-    "epoll_wait",  "eventfd2",   "faccessat",     "fstatfs",   "getpeername",
-    "getsockname", "getsockopt", "poll",          "pwrite64",  "pwritev2",
-    "sendmmsg",    "setsockopt", "shutdown",      "uname",
+    "access",   "bind",      "epoll_create1", "epoll_ctl",   "epoll_pwait", "epoll_wait",
+    "eventfd2", "faccessat", "fstatfs",       "getpeername", "getsockname", "getsockopt",
+    "poll",     "pwrite64",  "pwritev2",      "sendmmsg",    "shutdown",    "uname",
 };
 
 scmp_filter_ctx worker_filter(void) {
@@ -167,6 +166,9 @@ scmp_filter_ctx worker_filter(void) {
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prlimit64), SCMP_A2(SCMP_CMP_EQ, 0));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONREAD));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), SCMP_A0(SCMP_CMP_EQ, PR_SET_DUMPABLE));
+    /* The others could have the kernel send it SIGCONT, and so wake it between calls. */
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_LE, F_SETFL));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC));
     /* For HTTP. A pair of streams, unlike one of datagrams, cannot be aimed at another socket. */
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
          SCMP_A1(SCMP_CMP_EQ, SOCK_STREAM | SOCK_CLOEXEC));
@@ -200,6 +202,9 @@ scmp_filter_ctx component_filter(bool has_deputy) {
         for (size_t j = 0; j < COUNT(protocols); j++)
             RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(socket), INT_IS(0, families[i]),
                  INT_IS(2, protocols[j]));
+    /* It can send init a socket, and closing one that lingers would hold init up. */
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), SCMP_A2(SCMP_CMP_LT, SO_LINGER));
+    RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), SCMP_A1(SCMP_CMP_EQ, IPPROTO_IPV6));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, FIONBIO));
     RULE(filter, SCMP_ACT_ALLOW, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, TCGETS));
     return filter;
