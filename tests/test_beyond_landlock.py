@@ -222,10 +222,11 @@ with contextlib.suppress(OSError):
     server.bind(("fe80::dead", 0, 0, int(sys.argv[1])))
 server.bind(("::", 0))
 server.listen()
+print("listens on", end=" ")
 print(server.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16))
 """
     loopback, other = (hutch.run("python3", "-c", code, device) for device in "12")
-    assert (loopback.stdout, other.stdout) == ("b'lo\\x00'\n", "")
+    assert (loopback.stdout, other.stdout) == ("listens on b'lo\\x00'\n", "")
 
 
 def test_clients_wait_for_room_at_a_server_and_for_a_fifo_as_outside(hutch, net):

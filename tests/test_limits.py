@@ -70,7 +70,8 @@ def test_a_timeout_holds_while_nobody_reads_the_output(hutch):
         "for i in 1 2 3; do (while :; do :; done) & done; wait",
         "while :; do (for i in $(seq 9000); do :; done); done",
         "python3 -c 'import os, signal, time\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\n"
-        "while os.fork(): time.sleep(0.12)\nwhile time.process_time() < 0.1: pass'",
+        "while os.fork():\n try: os.wait()\n except OSError: pass\n"
+        "while time.process_time() < 0.1: pass'",
     ],
     ids=["alone", "at once", "in turn", "never waited for"],
 )

@@ -28,6 +28,10 @@ HOST_FUNCTION(path_open) {
     CHECK(place_find(wasi, U32(0), needed, &arguments[2], &place));
     if (!guest_bytes(wasi, U32(8), sizeof(uint32_t)))
         return EFAULT;
+    /* Before Linux 6.2, Landlock misses a truncation that asks for no right to write. */
+    if (oflags & OFLAG_TRUNCATE && wasi->request->header.runner.read_only)
+        return place_noted(wasi, &place, true, EACCES);
+
     int flags = open_flags(U32(1), oflags, U64(5), fdflags);
     uint64_t unusable = (flags & O_ACCMODE) == O_WRONLY ? RIGHT_FD_READ : 0;
     if ((flags & O_ACCMODE) == O_RDONLY)
