@@ -14,7 +14,7 @@ PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .PHONY: install tarball deb wheel dist package-proof ray-test
-.PHONY: fuzz
+.PHONY: fuzz guard-removal
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -60,6 +60,10 @@ wasi-testsuite: wasm
 
 cpython-test: native
 	python3 tests/compare_cpython.py $(PYTHON) $(MODULES)
+
+guard-removal: wasm
+	@deps/setup test
+	$(TOOLS)/python tests/guard_removal/remove.py $(if $(MATCH),--match) $(if $(ONLY),"$(ONLY)")
 
 humaneval: native
 	python3 tests/humaneval.py $(SUITE)
