@@ -1,7 +1,9 @@
 """The `edit` and `write` tools."""
 
 import json
+import os
 import stat
+import struct
 
 import pytest
 from harness import SECRET, write
@@ -148,6 +150,22 @@ def test_modes_survive_and_a_read_only_file_is_refused(hutch, change):
         file = write(hutch.work / oct(mode), "old", mode)
         assert change(file.name)["is_error"] == (after == "old")
         assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == (after, mode)
+
+
+@pytest.mark.behaviour
+@once
+def test_who_may_read_a_file_stays_the_same_and_so_do_its_attributes(hutch, change):
+    # One more user may read; the group, though the mode says it may, may not.
+    entries = [(1, 7, 0), (2, 4, 1), (4, 0, 0), (16, 4, 0), (32, 0, 0)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    files = [write(hutch.work / name, "old") for name in ("acl", "noted", "shared/plain")]
+    os.setxattr(files[0], "system.posix_acl_access", acl)
+    os.setxattr(files[1], "user.note", b"mine")
+    os.setxattr(files[2].parent, "system.posix_acl_default", acl)
+    for file in files:
+        before = {name: os.getxattr(file, name) for name in os.listxattr(file)}
+        assert not change(str(file))["is_error"] and file.read_text() == "new"
+        assert {name: os.getxattr(file, name) for name in os.listxattr(file)} == before
 
 
 def test_links_stay_links_and_lead_nowhere_new(hutch, change):

@@ -3,7 +3,7 @@
 # Included first, linux/calls.h declares what Hutch uses of these.
 set(headers "${CMAKE_BINARY_DIR}/linux-headers")
 foreach(name elf link linux/magic linux/openat2 sys/epoll sys/eventfd sys/prctl sys/sendfile
-             sys/statfs sys/syscall sys/timerfd)
+             sys/statfs sys/syscall sys/timerfd sys/xattr)
   file(CONFIGURE OUTPUT "${headers}/${name}.h" CONTENT "")
 endforeach()
 if(APPLE)

@@ -25,6 +25,7 @@ static const char *const worker_calls[] = {
     "fdatasync",
     "fstat",
     "fstatfs",
+    "flistxattr",
     "fsync",
     "ftruncate",
     "futex",

@@ -61,6 +61,8 @@ typedef long cpu_set_t;
 #define CPU_COUNT(cores) (*(cores))
 
 #define fdatasync fsync
+/* Its attributes and ACLs are of other kinds. */
+#define flistxattr(fd, names, size) ((ssize_t)0)
 #define utimensat(fd, empty, times, flags) futimens(fd, times)
 
 /* No file is a mount. */

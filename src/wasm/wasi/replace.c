@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "wasm/wasi/places.h"
 
 /* Leaves `place` at the name that its links lead to, which may be missing. */
@@ -27,13 +29,24 @@ static int follow_links(struct wasi *wasi, struct place *place) {
 }
 
 /* For a file that was granted by itself, which nothing can be made beside or renamed over, and for
- * one whose owner or group a new file would not have. Its room is claimed first, so that a full
- * disk leaves it whole. */
+ * one whose owner, group or attributes a new file would not have. Its room is claimed first, so
+ * that a full disk leaves it whole. */
 static int write_in_place(int file, const void *data, size_t size) {
     CHECK(errno_if(!file_size_is_allowed(size)));
     CHECK(errno_if(size && fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) < 0 &&
                    errno != EOPNOTSUPP));
     return errno_if(!file_write_all(file, data, size) || ftruncate(file, (off_t)size) < 0);
+}
+
+/* Without its ACL, a file's group would get what the mode gave to named users. The system's own
+ * labels do not count, since a new file gets those too. */
+static bool has_attributes(int file) {
+    char names[1024];
+    ssize_t size = flistxattr(file, names, sizeof names);
+    for (const char *name = names; size > 0 && name < names + size; name += strlen(name) + 1)
+        if (text_starts(name, "user.") || text_starts(name, "system.posix_acl"))
+            return true;
+    return size < 0 && errno == ERANGE;
 }
 
 /* The new file has no name until it is whole, so a kill leaves no half-written file behind. */
@@ -47,7 +60,11 @@ static int write_beside(const struct place *place, const struct stat *old, const
         file = openat(place->folder, temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     CHECK(errno_if(file < 0));
     snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", file);
-    bool replaced = (!old || fchmod(file, old->st_mode & ALLPERMS & ~(S_ISUID | S_ISGID)) == 0) &&
+    /* If it has inherited an ACL that the old one lacks, that error has it written in place. */
+    bool would_differ = old && has_attributes(file);
+    errno = EACCES;
+    bool replaced = !would_differ &&
+                    (!old || fchmod(file, old->st_mode & ALLPERMS & ~(S_ISUID | S_ISGID)) == 0) &&
                     file_write_all(file, data, size) &&
                     (has_name || linkat(AT_FDCWD, nameless, place->folder, temporary,
                                         AT_SYMLINK_FOLLOW) == 0) &&
@@ -75,7 +92,7 @@ static int replace(const struct place *place, const void *data, size_t size) {
     CHECK(errno_if(fstat(old, &info) < 0));
     if (!S_ISREG(info.st_mode))
         return EINVAL;
-    if (!would_keep_owner(place, &info))
+    if (!would_keep_owner(place, &info) || has_attributes(old))
         return write_in_place(old, data, size);
     error = write_beside(place, &info, data, size);
     return error == EACCES || error == EROFS || error == EBUSY ? write_in_place(old, data, size)
