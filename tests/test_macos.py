@@ -229,6 +229,8 @@ def test_a_call_may_use_its_own_terminal_only(mac):
 
 
 def test_limits_end_a_call(mac):
+    # Linux would count the threads of other tests against the limit that is meant for macOS.
+    mac.restricted = ["unshare", "--map-current-user"]
     hog = ["python3", "-c", "import time; a = b'a' * (90 << 20); time.sleep(60)"]
     three = ["sh", "-c", "sleep 60 & sleep 60 & wait"]
     for flags, argv, status in [
