@@ -26,6 +26,8 @@ add_executable(rogue_worker EXCLUDE_FROM_ALL tests/rogue_worker.c)
 target_link_libraries(rogue_worker shared)
 add_dependencies(test-programs rogue_worker)
 
+target_link_options(unit_policy_edges PRIVATE -Wl,--wrap=malloc,--wrap=calloc)
+
 add_executable(live_sandbox EXCLUDE_FROM_ALL tests/live_sandbox.c)
 target_link_libraries(live_sandbox libhutch yyjson)
 add_executable(kill_at EXCLUDE_FROM_ALL tests/kill_at.c)

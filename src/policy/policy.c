@@ -138,7 +138,7 @@ static const char *set_choice(hutch_policy *policy, const struct setting *settin
                               const char *text) {
     text = trimmed(&policy->arena, text);
     const char *advice = "write one of";
-    for (size_t i = 0; i < COUNT(setting->choices) && setting->choices[i]; i++) {
+    for (size_t i = 0; setting->choices[i]; i++) {
         advice = arena_format(&policy->arena, "%s%s %s", advice, i ? "," : "", setting->choices[i]);
         if (strcasecmp(text, setting->choices[i]) == 0) {
             *(const char **)field_of(policy, setting) = setting->choices[i];
@@ -305,9 +305,7 @@ hutch_status policy_copy_for_call(hutch_policy *overlay, const hutch_policy *fro
         const void *field = (const char *)from + setting->offset;
         if (setting_is_limit(setting))
             *limit_of(&overlay->limits, setting) = *(const uint64_t *)field;
-        else if (!setting->shown.repeats)
-            TRY(hutch_policy_set(overlay, setting->shown.key, *(const char *const *)field, err));
-        else
+        else /* The other settings of a call are lists. */
             FOR_EACH (value, *(const text_list *)field)
                 TRY(hutch_policy_set(overlay, setting->shown.key, *value, err));
         overlay->given |= setting_bit(setting);

@@ -127,7 +127,7 @@ static const struct setting settings[] = {
      FIELD(SETTING_PATHS, skill_dirs)},
     {{"shell", "shell", "NAME", .initial = "host", .help = "What runs the bash tool: host or wasm"},
      FIELD(SETTING_CHOICE, shell),
-     .choices = {"host", "wasm"}},
+     .choices = (const char *const[]){"host", "wasm", NULL}},
     {{"preload", "preload", "MODULE", .repeats = true,
       .help = "A Python module to import once, ahead of a live sandbox's snippets"},
      FIELD(SETTING_MODULES, preload)},
@@ -135,7 +135,8 @@ static const struct setting settings[] = {
       .help =
           "What confines guests: auto, namespaces, bubblewrap, landlock, subprocess or seatbelt"},
      FIELD(SETTING_CHOICE, enforcer),
-     .choices = {"auto", "namespaces", "bubblewrap", "landlock", "subprocess", "seatbelt"}},
+     .choices = (const char *const[]){"auto", "namespaces", "bubblewrap", "landlock", "subprocess",
+                                      "seatbelt", NULL}},
 };
 
 const struct setting *setting_at(size_t index) {

@@ -26,7 +26,7 @@ struct setting {
     size_t offset; /* In struct hutch_policy. */
     const struct unit_system *units;
     uint64_t initial, least, most;
-    const char *choices[7];
+    const char *const *choices; /* Ends with NULL. */
     /* For patterns, ports and secrets: what is wrong with a value, or NULL. */
     const char *(*check)(struct arena *arena, const char *text);
 };
