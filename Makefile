@@ -12,7 +12,7 @@ TOOLS := build/deps/test-tools/bin
 PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
-.PHONY: cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
+.PHONY: coverage cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .PHONY: install tarball deb wheel dist package-proof ray-test
 .PHONY: fuzz guard-removal
 .NOTPARALLEL:
@@ -72,6 +72,11 @@ old-kernel-test: sanitized
 	@deps/setup old-kernel
 	$(call build,build/host,$(HOST),test-programs)
 	HUTCH_TEST_HOSTS="user docker only_bwrap" tests/old_kernel/run -m behaviour --numprocesses 2 $(if $(ONLY),-k "$(ONLY)")
+
+coverage: sanitized macos-on-linux
+	@deps/setup coverage
+	$(call build,build/host,$(HOST),test-programs)
+	tests/coverage/run --numprocesses 3
 
 stage-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from network import Network
 
 IS_ROOT = os.geteuid() == 0
 CHOSEN_HOSTS = os.environ.get("HUTCH_TEST_HOSTS", "").split()
+OTHER_BUILD = os.environ.get("HUTCH_TEST_BUILD")  # Its programs stand in for those of both builds.
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +41,9 @@ def installs():
             for source in (*parts, BUILD / "share"):
                 if source.exists():
                     shutil.copytree(source, Path(folder, name, source.name), symlinks=True)
+            if OTHER_BUILD:
+                others = [Path(OTHER_BUILD, part) for part in ("bin", "lib", "tools")]
+                subprocess.run(["cp", "-a", *others, Path(folder, name)], check=True)
         shutil.copy(BUILD / "tools/probe.wasm", folder)
         prepare_hosts(Path(folder))
         yield Path(folder)
