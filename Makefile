@@ -63,6 +63,7 @@ cpython-test: native
 
 guard-removal: wasm
 	@deps/setup test
+	$(call build,build/host,$(HOST),snippets)
 	$(TOOLS)/python tests/guard_removal/remove.py $(if $(MATCH),--match) $(if $(ONLY),"$(ONLY)")
 
 humaneval: native

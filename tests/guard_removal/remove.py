@@ -9,7 +9,7 @@ The tables beside this file have a row for each guard:
     host       One of tests/hosts.py, by default "user".
     root       The tests run as root, though only of a user namespace.
     hog        The test may take much memory without the guard, so its address space is capped.
-    survives   Why no test can need it.
+    survives   Why its test may pass here without it.
 
 Before you pair a test with a row, read it: it must aim only at its own files and dummy secrets.
 """
@@ -184,7 +184,7 @@ def judge(row, only_match):
             edit_of(row), node_of(row.test)
             return "applies", ""
         if failure := try_without(row):
-            return ("ERROR", "it no longer survives") if row.survives else ("caught", failure)
+            return "caught", failure
         return ("survived", row.survives) if row.survives else ("SURVIVED", "")
     except RowError as error:
         return "ERROR", str(error)
