@@ -135,6 +135,8 @@ def test_a_process_of_the_host_is_out_of_reach(hutch, reach):
     code = f"import fcntl, os, resource, signal; pid = {sleeper.pid}\n"
     code += f"assert pid != os.getpid(); {reach}"
     assert hutch.python(code).exit_code == 1
+    if "-" in hutch.restricted:  # That host is made with Landlock, which would bar the twin too.
+        hutch.restricted = []
     hutch.host("python3", "-c", code)
 
 
