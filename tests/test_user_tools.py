@@ -110,6 +110,7 @@ def test_the_lower_of_two_limits_holds(hutch, own, sandbox):
         ({"schema": {"type": "string"}}, '"type": "object"'),
         ({"schema": OBJECT | {"anyOf": []}}, "some clients drop"),
         ({"schema": OBJECT | {"properties": {"a": {"pattern": "x"}}}}, "cannot check 'pattern'"),
+        ({"schema": OBJECT | {"$ref": "#/x", "x": {"pattern": "x"}}}, "cannot check 'pattern'"),
         ({"schema": OBJECT | {"properties": {"a": {"$ref": "https://a.test/s"}}}}, "$ref"),
     ],
 )

@@ -43,12 +43,20 @@ struct trail {
 struct checker {
     struct arena *arena;
     yyjson_val *root;
+    LIST(yyjson_val *) referred; /* A $ref may lead where no keyword does. */
     size_t steps;
     int depth, trying; /* While alternatives are tried, no problem is put into words. */
 };
 
 static yyjson_val *follow(yyjson_val *root, const char *reference) {
     return reference && *reference == '#' ? yyjson_ptr_get(root, reference + 1) : NULL;
+}
+
+static void add_referred(struct checker *checker, yyjson_val *schema) {
+    FOR_EACH (known, checker->referred)
+        if (*known == schema)
+            return;
+    LIST_ADD(checker->arena, &checker->referred, schema);
 }
 
 static const char *review(struct checker *checker, yyjson_val *schema, int depth);
@@ -80,7 +88,10 @@ static const char *review(struct checker *checker, yyjson_val *schema, int depth
                 checker->arena,
                 "Hutch cannot check '%s'; say the rule in a description, and check it in the tool",
                 unchecked_keywords[i]);
-    if (yyjson_obj_get(schema, "$ref") && !follow(checker->root, json_text(schema, "$ref")))
+    yyjson_val *referred = follow(checker->root, json_text(schema, "$ref"));
+    if (referred)
+        add_referred(checker, referred);
+    else if (yyjson_obj_get(schema, "$ref"))
         return "a $ref must point into the schema itself, as in #/$defs/name";
     const char *problem = NULL;
     for (size_t i = 0; !problem && i < COUNT(single); i++)
@@ -110,7 +121,12 @@ const char *schema_review(struct arena *arena, yyjson_val *schema) {
                 arena,
                 "some clients drop a tool with %s at its schema's root; move it into a property",
                 combinators[i]);
-    return review(&(struct checker){.arena = arena, .root = schema}, schema, 0);
+    struct checker checker = {.arena = arena, .root = schema};
+    const char *problem = NULL;
+    add_referred(&checker, schema);
+    for (size_t i = 0; !problem && i < checker.referred.count; i++)
+        problem = review(&checker, checker.referred.at[i], 0);
+    return problem;
 }
 
 static const char *trail_text(struct arena *arena, const struct trail *trail) {
