@@ -43,10 +43,17 @@ static bool pass_output(void *context, hutch_stream stream, const char *data, si
     return true;
 }
 
+/* -1 for an exception. Apart from its caller, which may own nothing once it has left Python. */
+static int was_cancelled(PyObject *token) {
+    if (token == Py_None)
+        return false;
+    OWNED *cancelled = PyObject_GetAttrString(token, "cancelled");
+    return cancelled ? cancelled == Py_True : -1;
+}
+
 struct flight *flight_begin(const struct flight *plan) {
-    OWNED *cancelled = plan->token == Py_None ? Py_NewRef(Py_False)
-                                              : PyObject_GetAttrString(plan->token, "cancelled");
-    if (!cancelled)
+    int cancelled = was_cancelled(plan->token);
+    if (cancelled < 0)
         return NULL;
     struct flight *flight = malloc(sizeof *flight);
     if (!flight) {
@@ -56,7 +63,7 @@ struct flight *flight_begin(const struct flight *plan) {
     *flight = *plan;
     flight->next = flights;
     flights = flight;
-    if (cancelled == Py_True)
+    if (cancelled)
         cancel(flight);
     if (flight->hears_signals && flight->call)
         hutch_call_set_pulse(flight->call, handle_signals, flight);
