@@ -18,15 +18,21 @@ struct job *job_new(hutch_sandbox *sandbox) {
     return job;
 }
 
-void job_free(struct job *job) {
-    if (!job)
-        return;
+/* Gives up the thread and the descriptors of a job in the background. */
+static void job_settle(struct job *job) {
     if (job->call) {
         hutch_call_cancel(job->call);
         pthread_join(job->thread, NULL);
         hutch_call_free(job->call);
     }
+    job->call = NULL;
     drop_fd(&job->ended);
+}
+
+void job_free(struct job *job) {
+    if (!job)
+        return;
+    job_settle(job);
     spool_free(&job->output);
     hutch_result_free(job->result);
     pthread_mutex_destroy(&job->lock);
@@ -65,7 +71,7 @@ static enum standing standing_of(struct job *job) {
     LOCKED(&job->lock);
     if (job->running)
         return RUNNING;
-    return job->call && !job->end_was_seen ? UNREAD : DONE;
+    return job->end_was_seen ? DONE : UNREAD;
 }
 
 /* Drops the oldest of the ended jobs, and returns how many are running. The caller has the lock. */
@@ -76,6 +82,8 @@ static size_t prune(struct jobs *jobs) {
     for (struct job **link = &jobs->newest; *link;) {
         struct job *job = *link;
         enum standing standing = standing_of(job);
+        if (standing != RUNNING && !job->users)
+            job_settle(job);
         if (++counts[standing] >= most[standing] && !job->users) {
             *link = job->older;
             job_free(job);
@@ -103,6 +111,7 @@ static uint64_t enter(struct jobs *jobs, struct job *job) {
 uint64_t jobs_keep(struct jobs *jobs, struct job *job) {
     LOCKED(&jobs->lock);
     prune(jobs);
+    job->end_was_seen = true;
     return enter(jobs, job);
 }
 

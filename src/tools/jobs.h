@@ -14,7 +14,7 @@ struct job {
     uint64_t id;
     unsigned users; /* It is not dropped while a tool call holds it. */
     hutch_sandbox *sandbox;
-    hutch_call *call; /* Owned, for a job in the background. */
+    hutch_call *call; /* Owned, for a job in the background, until it has ended and is not held. */
     pthread_t thread;
     int ended; /* An eventfd that becomes readable, for a job in the background. */
 

@@ -1,5 +1,6 @@
 """Tool calls over stdio: results, concurrency, progress, cancellation and the server's end."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -230,3 +231,16 @@ def test_tools_are_listed_without_compiling_and_a_damaged_entry_is_rebuilt(hutch
     entry.write_bytes(good[:100])
     list_then_call()
     assert entry.read_bytes() == good
+
+
+@pytest.mark.once
+def test_jobs_that_have_ended_hold_no_descriptors(hutch):
+    server = StdioServer(hutch)
+
+    def descriptors_after(jobs):
+        for _ in range(jobs):
+            started = server.call("bash", command="true", background=True)
+            server.call("job", id=structure_of(started)["metadata"]["job"], action="wait")
+        return len(os.listdir(f"/proc/{server.process.pid}/fd"))
+
+    assert descriptors_after(1) + 9 > descriptors_after(10)
