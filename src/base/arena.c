@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_SIZE = 16000 };
+#ifndef ARENA_BLOCK_SIZE
+#define ARENA_BLOCK_SIZE 16000
+#endif
 
 struct arena_block {
     struct arena_block *older;
@@ -16,14 +18,14 @@ struct arena_block {
 void *arena_take(struct arena *arena, size_t size) {
     size = (size + alignof(max_align_t)) & ~(alignof(max_align_t) - 1);
     if (size > arena->left) {
-        size_t room = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+        size_t room = size > ARENA_BLOCK_SIZE ? size : ARENA_BLOCK_SIZE;
         struct arena_block *block = malloc(sizeof *block + room);
         if (!block) {
             arena->failed = true;
             return NULL;
         }
         block->older = arena->blocks;
-        *arena = (struct arena){block, block->bytes, room, arena->failed};
+        *arena = (struct arena){block, block->bytes, room, arena->failed, arena->unseen};
     }
     void *taken = arena->next;
     arena->next += size;

@@ -12,6 +12,10 @@ struct arena {
     char *next;
     size_t left;
     bool failed;
+    struct {
+        const char *path;
+        int cause;
+    } unseen; /* If it was a look that failed; see look.h. */
 };
 
 /* Declares an arena for this scope, which uses the stack before it turns to the heap. */

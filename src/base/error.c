@@ -19,3 +19,8 @@ void error_format(hutch_error *err, hutch_status kind, const char *format, ...) 
     text_escape(err->message, sizeof err->message, raw);
     errno = saved;
 }
+
+bool error_is_shortage(int cause) {
+    return cause == ENOMEM || cause == ENOBUFS || cause == EMFILE || cause == ENFILE ||
+           cause == ETOOMANYREFS || cause == ENOSPC || cause == EDQUOT;
+}

@@ -11,6 +11,9 @@ __attribute__((format(printf, 3, 4))) void error_format(hutch_error *err, hutch_
 #define error_set(err, kind, ...) (error_format(err, kind, __VA_ARGS__), (hutch_status)(kind))
 #define error_no_memory(err) error_set(err, HUTCH_SYSTEM, "out of memory")
 
+/* Whether an errno tells of something that has run out, and so nothing of what was asked for. */
+bool error_is_shortage(int cause);
+
 /* Returns from the calling function if `call` fails. */
 #define TRY(call)                                                                                  \
     do {                                                                                           \

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/look.h"
 #include "base/path.h"
 #include "base/platform.h"
 #include "base/scope.h"
@@ -51,7 +52,7 @@ bool file_read_all(int fd, struct buffer *into) {
     }
 }
 
-char *file_read_text(struct arena *arena, const char *path, size_t max_size) {
+static char *read_text(struct arena *arena, const char *path, size_t max_size) {
     SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
@@ -64,6 +65,13 @@ char *file_read_text(struct arena *arena, const char *path, size_t max_size) {
     if (size < 0)
         return NULL;
     text[size] = '\0';
+    return text;
+}
+
+char *file_read_text(struct arena *arena, const char *path, size_t max_size) {
+    char *text = read_text(arena, path, max_size);
+    if (!text)
+        look_failed(arena, path);
     return text;
 }
 
@@ -137,9 +145,16 @@ bool file_create(int dir, const char *name, const struct made_file *file) {
     return fd >= 0 && file_write_all(fd, file->content, strlen(file->content));
 }
 
+static ssize_t read_link(struct arena *arena, const char *path, char target[PATH_MAX]) {
+    ssize_t size = readlink(path, target, PATH_MAX);
+    if (size < 0)
+        look_failed(arena, path);
+    return size;
+}
+
 const char *file_read_link(struct arena *arena, const char *path) {
     char target[PATH_MAX];
-    ssize_t size = readlink(path, target, sizeof target);
+    ssize_t size = read_link(arena, path, target);
     return size < 0 ? NULL : arena_slice(arena, target, (size_t)size);
 }
 
@@ -165,7 +180,7 @@ const char *file_resolve(struct arena *arena, const char *from, const char *path
         }
         const char *next = path_join(arena, reached, name);
         char target[PATH_MAX];
-        ssize_t size = readlink(next, target, sizeof target);
+        ssize_t size = read_link(arena, next, target);
         if (size < 0 && errno != EINVAL && !strstr(path, ".."))
             return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path)) : next;
         if (size < 0 || followed++ == MAX_LINKS_IN_PATH) {

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 
+#include "base/look.h"
 #include "base/platform.h"
 #include "base/text.h"
 
@@ -14,9 +15,23 @@ void folder_open(struct folder *folder, const char *path) {
     folder_adopt(folder, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
+static void note_failure(const struct folder *folder) {
+    if (folder->arena)
+        look_failed(folder->arena, folder->path);
+}
+
+void folder_look(struct folder *folder, struct arena *arena, const char *path) {
+    folder_open(folder, path);
+    folder->arena = arena;
+    folder->path = path;
+    if (folder->fd < 0)
+        note_failure(folder);
+}
+
 void folder_adopt(struct folder *folder, int fd) {
     folder->fd = fd;
     folder->at = folder->size = 0;
+    folder->arena = NULL;
 }
 
 void folder_close(struct folder *folder) {
@@ -28,6 +43,8 @@ struct dirent *folder_next(struct folder *folder) {
         if (folder->at == folder->size) {
             long size =
                 syscall(SYS_getdents64, folder->fd, folder->entries, sizeof folder->entries);
+            if (size < 0)
+                note_failure(folder);
             if (size <= 0)
                 break;
             folder->at = 0;
@@ -38,9 +55,12 @@ struct dirent *folder_next(struct folder *folder) {
         if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
             continue;
         struct stat info;
-        if (entry->d_type == DT_UNKNOWN &&
-            fstatat(folder->fd, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
+        if (entry->d_type != DT_UNKNOWN)
+            return entry;
+        if (fstatat(folder->fd, entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0)
             entry->d_type = IFTODT(info.st_mode);
+        else
+            note_failure(folder);
         return entry;
     }
     return NULL;

@@ -3,11 +3,14 @@
 
 #include <dirent.h>
 
+#include "base/arena.h"
 #include "base/scope.h"
 
 struct folder {
     int fd; /* -1 if it could not be opened, with the cause in errno. */
     size_t at, size;
+    struct arena *arena; /* With `path`, if this is a look. */
+    const char *path;
     _Alignas(struct dirent) char entries[8 << 10];
 };
 
@@ -16,7 +19,13 @@ struct folder {
     SCOPED(folder_close) struct folder name;                                                       \
     folder_open(&(name), path)
 
+/* The same as a look, which may fail `arena`; see look.h. */
+#define LOOK_IN(arena, name, path)                                                                 \
+    SCOPED(folder_close) struct folder name;                                                       \
+    folder_look(&(name), arena, path)
+
 void folder_open(struct folder *folder, const char *path);
+void folder_look(struct folder *folder, struct arena *arena, const char *path);
 /* Takes over `fd`, which may be -1. */
 void folder_adopt(struct folder *folder, int fd);
 void folder_close(struct folder *folder);

@@ -100,7 +100,8 @@ static int take_rights(struct msghdr *header, bool spilled, struct message *into
     return spill;
 }
 
-bool message_receive(int socket, struct message *into) {
+/* macOS takes no flags. */
+static bool receive(int socket, struct message *into, __attribute__((unused)) int flags) {
     message_clear(into);
     struct buffer *body = &into->body;
     char inline_body[MESSAGE_INLINE_SIZE];
@@ -115,7 +116,7 @@ bool message_receive(int socket, struct message *into) {
     };
     /* A peer that closed with our messages unread causes one ECONNRESET; its own still follow. */
     ssize_t got;
-    while ((got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC)) < 0)
+    while ((got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC | flags)) < 0)
         if (errno != EINTR && errno != ECONNRESET)
             return false;
 
@@ -138,4 +139,12 @@ bool message_receive(int socket, struct message *into) {
         return false;
     body->length = envelope.spilled;
     return true;
+}
+
+bool message_receive(int socket, struct message *into) {
+    return receive(socket, into, 0);
+}
+
+bool message_peek(int socket, struct message *into) {
+    return receive(socket, into, MSG_PEEK);
 }

@@ -31,3 +31,5 @@ bool message_send_packet(int socket, struct iovec *parts, size_t part_count, con
                          size_t fd_count);
 /* Fails with EPIPE once the peer has gone, and with EBADMSG if it broke the format. */
 bool message_receive(int socket, struct message *into);
+/* The same, but the message stays for others to read. Not on macOS. */
+bool message_peek(int socket, struct message *into);

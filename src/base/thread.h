@@ -6,7 +6,11 @@
 
 #include "base/scope.h"
 
+#ifdef __SANITIZE_THREAD__
+enum { CALL_STACK_SIZE = 4 << 20 }; /* Its own state for a thread comes out of the stack. */
+#else
 enum { CALL_STACK_SIZE = 512 << 10 };
+#endif
 
 static inline pthread_mutex_t *take_lock(pthread_mutex_t *lock) {
     pthread_mutex_lock(lock);

@@ -5,6 +5,7 @@
 #include "base/scope.h"
 #include "cli/commands.h"
 #include "cli/mcp_flags.h"
+#include "mcp/ending.h"
 #include "mcp/stdio_transport.h"
 #include "sandbox/own_programs.h"
 
@@ -36,7 +37,8 @@ static hutch_status serve(const struct options *options, hutch_error *err) {
         return serve_http(options->words, err);
     if (options->own[NO_TOKEN_FLAG])
         return error_set(err, HUTCH_INVALID, "--no-token needs --http; stdio has no token");
-    return stdio_serve(options->policy, options->own[NAME_FLAG], err);
+    TRY(stdio_serve(options->policy, options->own[NAME_FLAG], err));
+    return ending_check(err);
 }
 
 static int mcp(const struct options *options) {

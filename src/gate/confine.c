@@ -44,7 +44,7 @@ static bool limit_files(void) {
                   path_parent(&arena, file_resolve(&arena, "/", "/etc/resolv.conf", NULL)));
     for (const char *const *name = upstream_trust_variables; *name; name++)
         allow_reading(ruleset, abi, getenv(*name));
-    return landlock_enter(ruleset);
+    return abi > 0 && landlock_enter(ruleset);
 }
 
 bool confine_gate(void) {

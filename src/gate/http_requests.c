@@ -1,4 +1,5 @@
 /* Judges each request, and writes it out anew with its secrets filled in. */
+#include <errno.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -6,6 +7,8 @@
 #include "gate/http_parts.h"
 #include "gate/ledger.h"
 #include "gate/rules.h"
+
+#define NO_MEMORY "the network gate is out of memory"
 
 enum { MAX_PIPELINED = 1024 };
 
@@ -35,7 +38,9 @@ static int on_request_begin(llhttp_t *parser) {
 static int on_head_text(llhttp_t *parser, const char *text, size_t length) {
     struct plain_http *http = parser->data;
     buffer_put(&http->requests.head, text, length);
-    return http->requests.head.failed ? refuse(http, "a request's head may be at most 128 KiB") : 0;
+    if (!http->requests.head.failed)
+        return 0;
+    return refuse(http, errno == ENOMEM ? NO_MEMORY : "a request's head may be at most 128 KiB");
 }
 
 static int on_head_text_end(llhttp_t *parser) {
@@ -134,7 +139,7 @@ static int on_request_head(llhttp_t *parser) {
     if (!problem && url_parse_authority(&arena, authority, &url.target.host))
         problem = "its Host header is not valid";
     if (problem)
-        return refuse(http, problem);
+        return refuse(http, arena.failed ? NO_MEMORY : problem);
     url.path = arena_slice(&arena, target, strcspn(target, "?"));
     http->has_refused = !route_admits(http->passage, http->recipient.route, url.target.protocols,
                                       &url.target.host, url.path);

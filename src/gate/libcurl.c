@@ -1,6 +1,7 @@
 #include "gate/libcurl.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 #include "base/thread.h"
 #include "gate/dial.h"
@@ -9,6 +10,7 @@
 
 struct libcurl curl;
 static bool is_loaded;
+static char complaint[256];
 
 static void load(void) {
     void *library = dlopen("libcurl.so.4", RTLD_LAZY);
@@ -16,15 +18,18 @@ static void load(void) {
 #define FIND(name) found = found && (curl.name = dlsym(library, "curl_" #name));
     LIBCURL_FUNCTIONS(FIND)
     is_loaded = found && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    snprintf(complaint, sizeof complaint, "%s", found ? "it did not start" : dlerror());
 }
 
 int libcurl_load(struct passage *passage) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
-    return is_loaded ? 0
-                     : ledger_fail(passage, ENOSYS,
-                                   "cannot load libcurl.so.4, which SOCKS and Wasm's HTTP need; "
-                                   "install libcurl 7.75 or later");
+    return is_loaded
+               ? 0
+               : ledger_fail(passage, ENOSYS,
+                             "cannot load libcurl.so.4, which SOCKS and Wasm's HTTP need (%s); "
+                             "install libcurl 7.75 or later",
+                             complaint);
 }
 
 static bool set_trust(CURL *handle, CURLoption folder_option, CURLoption file_option) {

@@ -63,7 +63,9 @@ static void keep_one_idle(void) {
 
 void pool_resume(struct source *source) {
     keep_one_idle();
-    arm(EPOLL_CTL_MOD, source);
+    /* Whoever waits for it would never be heard. */
+    if (!arm(EPOLL_CTL_MOD, source))
+        pool_finish();
 }
 
 void pool_retire(struct source *source) {

@@ -59,7 +59,8 @@ static hutch_status serve(const struct options *options, hutch_error *err) {
     }
     server_close(&endpoint.server);
     endpoint_stop(&endpoint);
-    return status;
+    TRY(status);
+    return ending_check(err);
 }
 
 int main(int argc, char **argv) {

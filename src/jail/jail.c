@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -68,6 +69,8 @@ hutch_status jail_start(struct jail *jail, const struct enforcer *enforcer, cons
         .enforcer = enforcer,
         .owner = getpid(),
     };
+    if (jail->landlock_abi < 0 && error_is_shortage(errno))
+        return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     if (jail->landlock_abi < LANDLOCK_OLDEST_ABI && enforcer->kind != JAIL_SUBPROCESS)
         return error_set(err, HUTCH_UNSUPPORTED,
                          "this kernel's Landlock is missing, switched off or too old; use Linux "
@@ -103,15 +106,17 @@ static hutch_status add_rules(const struct jail *jail, int ruleset, const struct
     return HUTCH_OK;
 }
 
-/* Returns the program, which the jail may now run, or -1. */
-static int allow_worker(const struct jail *jail, int ruleset, const char *dir, const char *name) {
+/* `*worker` becomes the program, which the jail may now run, or -1 if it is not installed. */
+static hutch_status allow_worker(const struct jail *jail, int ruleset, const char *dir,
+                                 const char *name, int *worker, hutch_error *err) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", dir, name);
-    SCOPED(drop_fd) int worker = open(path, O_PATH | O_CLOEXEC);
-    return worker >= 0 && (ruleset < 0 || landlock_allow(ruleset, jail->landlock_abi, worker,
-                                                         S_IFREG, LANDLOCK_READ))
-               ? take_fd(&worker)
-               : -1;
+    *worker = open(path, O_PATH | O_CLOEXEC);
+    if (*worker < 0 ? error_is_shortage(errno)
+                    : ruleset >= 0 && !landlock_allow(ruleset, jail->landlock_abi, *worker, S_IFREG,
+                                                      LANDLOCK_READ))
+        return error_set(err, HUTCH_SYSTEM, "cannot grant %s: %m", path);
+    return HUTCH_OK;
 }
 
 static hutch_status send_plan(struct jail *jail, const char *program_dir, const struct view *view,
@@ -126,14 +131,18 @@ static hutch_status send_plan(struct jail *jail, const char *program_dir, const 
         TRY(add_rules(jail, ruleset, view, err));
     }
 
-    SCOPED(drop_fd) int worker = allow_worker(jail, ruleset, program_dir, "hutch-wasm");
-    SCOPED(drop_fd) int component_worker =
-        worker < 0 ? -1 : allow_worker(jail, ruleset, program_dir, "hutch-component");
+    SCOPED(drop_fd) int worker = -1;
+    SCOPED(drop_fd) int component_worker = -1;
+    TRY(allow_worker(jail, ruleset, program_dir, "hutch-wasm", &worker, err));
+    if (worker >= 0)
+        TRY(allow_worker(jail, ruleset, program_dir, "hutch-component", &component_worker, err));
     jail->has_worker = worker >= 0;
     jail->has_component_worker = component_worker >= 0;
 
     SCOPED(buffer_free) struct buffer plan = {.limit = MESSAGE_MAX_SIZE};
     plan_encode(view, &plan);
+    if (plan.failed && errno == ENOMEM)
+        return error_no_memory(err);
     if (plan.failed)
         return error_set(err, HUTCH_LIMIT, "the policy grants or guards too many paths");
     int fds[] = {[PLAN_RULESET] = ruleset < 0 ? jail->process : ruleset, /* Any will do. */
@@ -163,6 +172,10 @@ static hutch_status relay_failure(const struct jail *jail, const struct message 
 /* `reply` is left with what init says besides. */
 static hutch_status await_folder(const struct jail *jail, struct message *reply, int *folder,
                                  hutch_error *err) {
+    struct pollfd ends[] = {{jail->control, POLLIN, 0}, {jail->process, POLLIN, 0}};
+    while (jail->enforcer->kind == JAIL_BUBBLEWRAP && !ends[0].revents)
+        if (poll(ends, COUNT(ends), -1) > 0 && !ends[0].revents)
+            return jail_explain_end(jail, err);
     if (!message_receive(jail->control, reply) && errno != EPIPE)
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m");
     if (reply->type != MESSAGE_READY)
@@ -193,7 +206,9 @@ hutch_status jail_furnish(struct jail *jail, const char *program_dir, const stru
 
 hutch_status jail_explain_end(const struct jail *jail, hutch_error *err) {
     SCOPED(message_free) struct message last = message_new(sizeof(hutch_error));
-    message_receive(jail->control, &last);
+    /* If it was bwrap that died, init has not yet ended, and would say nothing. */
+    shutdown(jail->control, SHUT_RDWR);
+    message_peek(jail->control, &last);
     return relay_failure(jail, &last, err);
 }
 

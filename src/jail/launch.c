@@ -48,18 +48,21 @@ static bool keep_capabilities(void) {
 static bool give_streams(int socket, int output) {
     socket = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
     output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);
-    return dup2(socket, PARENT_SOCKET) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-           dup2(output, STDERR_FILENO) >= 0 &&
+    return socket >= 0 && output >= 0 && dup2(socket, PARENT_SOCKET) >= 0 &&
+           dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
            syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, 0) == 0;
 }
 
 /* Runs in the embedder's memory, so it makes system calls and nothing else. The exec leaves that
  * memory, the environment and every other descriptor behind. */
-__attribute__((no_sanitize("address"))) static int become_program(void *argument) {
+__attribute__((no_sanitize("address", "thread"))) static int become_program(void *argument) {
     struct launch *launch = argument;
     scheduler_ask_short_slice();
+    if (launch->complaints >= 0)
+        setpgid(0, 0);
     int output = launch->complaints < 0 ? open("/dev/null", O_RDWR) : launch->complaints;
-    if ((!launch->namespaces || keep_capabilities()) && give_streams(launch->socket, output))
+    if (output >= 0 && (!launch->namespaces || keep_capabilities()) &&
+        give_streams(launch->socket, output))
         execve(launch->program, launch->argv, launch->env);
     launch->failure = errno;
     return 1;
@@ -92,10 +95,21 @@ hutch_status launch_program(const char *program, char *const *argv, char *const 
 }
 
 /* ECHILD is fine: an embedder that reaps all its children has waited in our place. */
-void launch_await_end(int *pidfd) {
-    siginfo_t info;
-    while (*pidfd >= 0 && waitid(P_PIDFD, (id_t)*pidfd, &info, WEXITED) < 0 && errno == EINTR)
+static siginfo_t await_exit(int pidfd, int options) {
+    siginfo_t info = {0};
+    while (pidfd >= 0 && waitid(P_PIDFD, (id_t)pidfd, &info, WEXITED | options) < 0 &&
+           errno == EINTR)
         continue;
+    return info;
+}
+
+/* A bwrap that dies early leaves a child that waits for it for ever. Until it is reaped, no other
+ * group can have its id. */
+void launch_await_end(int *pidfd) {
+    siginfo_t end = await_exit(*pidfd, WNOWAIT);
+    if (end.si_pid > 1 && end.si_status)
+        kill(-end.si_pid, SIGKILL);
+    await_exit(*pidfd, 0);
     drop_fd(pidfd);
 }
 
@@ -109,7 +123,7 @@ hutch_status launch_init(const char *program_dir, __attribute__((unused)) const 
                                       (char *const[]){NULL}, namespaces, socket, -1},
                       &jail->process);
     int cause = errno;
-    if (child < 0 && (cause == EAGAIN || cause == ENOMEM || cause == EMFILE))
+    if (cause == EAGAIN || (error_is_shortage(cause) && cause != ENOSPC))
         return error_set(err, HUTCH_SYSTEM, "cannot start a sandbox: %m; run fewer at once");
     if (child < 0)
         return error_set(err, HUTCH_UNSUPPORTED,

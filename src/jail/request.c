@@ -1,6 +1,10 @@
 #include "jail/request.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
 
 void request_encode(const struct request *request, struct buffer *into) {
     buffer_put(into, &request->header, sizeof request->header);
@@ -22,8 +26,6 @@ bool request_decode(const struct message *message, struct arena *arena, struct r
     return !from.failed && !arena->failed;
 }
 
-/* If a send fails, init has gone, and the runner's next receive ends it. */
-
 void runner_send_note(enum note_kind kind, const char *text) {
     struct {
         uint64_t kind;
@@ -36,6 +38,9 @@ void runner_send_note(enum note_kind kind, const char *text) {
     message_send(PARENT_SOCKET, MESSAGE_NOTE, &note, sizeof note.kind + length + 1, NULL, 0);
 }
 
+/* Init must not wait for one that is lost. If init has gone, the next receive ends the runner. */
 void runner_send_report(const struct call_report *report) {
-    message_send(PARENT_SOCKET, MESSAGE_REPORT, report, sizeof *report, NULL, 0);
+    if (!message_send(PARENT_SOCKET, MESSAGE_REPORT, report, sizeof *report, NULL, 0) &&
+        error_is_shortage(errno))
+        _exit(1);
 }

@@ -3,7 +3,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/thread.h"
+
 static sigset_t ending_signals;
+static pthread_mutex_t failure_lock = PTHREAD_MUTEX_INITIALIZER;
+static hutch_error failure;
 
 void ending_hold_signals(void) {
     sigemptyset(&ending_signals);
@@ -25,4 +29,16 @@ void ending_wait(void) {
 
 void ending_request(void) {
     kill(getpid(), SIGTERM);
+}
+
+void ending_fail(const hutch_error *cause) {
+    LOCKED(&failure_lock);
+    failure = *cause;
+    ending_request();
+}
+
+hutch_status ending_check(hutch_error *err) {
+    LOCKED(&failure_lock);
+    *err = failure;
+    return failure.kind;
 }

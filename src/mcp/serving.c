@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "mcp/ending.h"
+#include "sandbox/sandbox.h"
 
 /* Each call holds several descriptors. The jail has started, so guests keep the old limit. */
 static void allow_more_descriptors(void) {
@@ -13,8 +14,12 @@ static void allow_more_descriptors(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-static void stop(__attribute__((unused)) void *context) {
-    ending_request();
+static void stop(void *toolbox) {
+    hutch_error cause;
+    if (sandbox_check_alive(hutch_toolbox_sandbox(toolbox), &cause) == HUTCH_OK)
+        ending_request();
+    else
+        ending_fail(&cause);
 }
 
 static hutch_status start(hutch_live *live, const hutch_policy *policy, hutch_toolbox **toolbox,
@@ -25,7 +30,7 @@ static hutch_status start(hutch_live *live, const hutch_policy *policy, hutch_to
     const char *warning;
     for (size_t i = 0; (warning = hutch_skills_warning_at(skills, i)); i++)
         fprintf(stderr, "hutch: %s\n", warning);
-    return live ? hutch_live_serve(live, *toolbox, stop, NULL, err) : HUTCH_OK;
+    return live ? hutch_live_serve(live, *toolbox, stop, *toolbox, err) : HUTCH_OK;
 }
 
 hutch_status serving_start(hutch_live *live, const hutch_policy *policy, hutch_toolbox **toolbox,

@@ -19,7 +19,7 @@
 #define STAGE_LAYER "layer"
 #define STAGE_SCRATCH "scratch"
 
-enum { OWN_ROOT_SIZE = 256 };
+enum { OWN_ROOT_SIZE = 256, OWN_ROOT_DIGITS = 10 };
 
 enum grant_origin {
     GRANT_SYSTEM,    /* Every sandbox has it. */

@@ -22,6 +22,7 @@ struct pump {
     struct exchange *exchange;
     const struct plumbing *plumbing;
     struct streams *streams;
+    int failure; /* The errno by which output or the report was lost. */
 };
 
 struct exchange exchange_new(uint64_t max_output) {
@@ -114,6 +115,8 @@ static bool move_output(struct pump *pump, size_t index) {
     char chunk[READ_SIZE];
     ssize_t got = *fd < 0 ? 0 : read(*fd, chunk, sizeof chunk);
     if (got <= 0) {
+        if (got < 0 && error_is_shortage(errno))
+            pump->failure = errno;
         if (got == 0 || (errno != EAGAIN && errno != EINTR))
             drop_fd(fd);
         return false;
@@ -133,11 +136,13 @@ static bool move_output(struct pump *pump, size_t index) {
     return true;
 }
 
-/* Returns whether the report has come. */
+/* Returns whether the report has come, or is lost. */
 static bool hear_reply(struct pump *pump, int socket) {
     struct exchange *exchange = pump->exchange;
-    if (!message_receive(socket, &exchange->reply))
-        return false;
+    if (!message_receive(socket, &exchange->reply)) {
+        pump->failure = errno == EAGAIN ? pump->failure : errno;
+        return errno != EAGAIN;
+    }
     if (exchange->reply.type == MESSAGE_SIGNAL && pump->plumbing->terminal)
         copy_terminal_size(pump->plumbing->terminal_fd, pump->streams->output[0]);
     if (exchange->reply.type != MESSAGE_REPORT)
@@ -179,6 +184,8 @@ static hutch_status send_request(const hutch_sandbox *sandbox, const struct requ
                                  const int *fds, size_t fd_count, hutch_error *err) {
     SCOPED(buffer_free) struct buffer body = {.limit = MESSAGE_MAX_SIZE};
     request_encode(request, &body);
+    if (body.failed && errno == ENOMEM)
+        return error_no_memory(err);
     if (body.failed)
         return error_set(
             err, HUTCH_LIMIT,
@@ -223,6 +230,11 @@ hutch_status exchange_run(struct exchange *exchange, const hutch_sandbox *sandbo
         capture_finish(&exchange->streams[i]);
         if (exchange->streams[i].kept.failed)
             return error_set(err, HUTCH_SYSTEM, "out of memory for output; lower --max-output");
+    }
+    if (pump.failure) {
+        hutch_call_cancel(call);
+        return error_set(err, HUTCH_SYSTEM, "cannot take the call's result: %s; run fewer at once",
+                         strerror(pump.failure));
     }
     call->interrupt_was_typed = feeder.ends_with_interrupt;
     call_forget_signals(call);

@@ -57,5 +57,7 @@ int sandbox_open_path(const hutch_sandbox *sandbox, const char *guest_path, int 
                      survey_judge(view, &arena, view_host_path(view, &arena, path), false).allowed))
         return open(link, (flags & ~O_NOFOLLOW) | O_CLOEXEC);
     errno = is_there ? EACCES : ENOENT;
+    if (arena.failed)
+        errno = arena.unseen.cause ? arena.unseen.cause : ENOMEM;
     return -1;
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/look.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "sandbox/sandbox.h"
@@ -19,7 +20,7 @@ static void add(struct arena *arena, text_list *preopens, const char *name, cons
  * app/main.py. */
 static bool shadows_entry(const struct view *view, struct arena *arena, const char *name) {
     const char *entry = view->work_dir && name[1] ? path_join(arena, view->work_dir, name + 1) : "";
-    return access(entry, F_OK) == 0 && !text_equal(entry, view_host_path(view, arena, name));
+    return look_access(arena, entry, F_OK) && !text_equal(entry, view_host_path(view, arena, name));
 }
 
 text_list preopens_list(const hutch_sandbox *sandbox, struct result *result) {

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -20,12 +21,16 @@ bool program_has_wasm_name(const char *name) {
 }
 
 /* Takes `*fd` if it is a Wasm module, by its name or its first bytes. */
-static bool take_if_module(int *fd, const char *name, struct program *program) {
+static bool take_if_module(struct arena *arena, int *fd, const char *name,
+                           struct program *program) {
     char start[16] = {0};
-    if (*fd < 0 || fstat(*fd, &program->info) < 0 || !S_ISREG(program->info.st_mode) ||
-        !(program->info.st_mode & 0444) /* A mask, which root can open. */ ||
-        pread(*fd, start, sizeof start - 1, 0) < 0)
+    if (*fd < 0 || fstat(*fd, &program->info) < 0)
+        return look_failed(arena, name);
+    if (!S_ISREG(program->info.st_mode) ||
+        !(program->info.st_mode & 0444) /* A mask, which root can open. */)
         return false;
+    if (pread(*fd, start, sizeof start - 1, 0) < 0)
+        return look_failed(arena, name);
     const char *text = start + text_bom_size(start, sizeof start);
     if (program_has_wasm_name(name) || memcmp(start, "\0asm", 4) == 0 ||
         text_starts(text, "(module") || text_starts(text, "(component"))
@@ -33,10 +38,12 @@ static bool take_if_module(int *fd, const char *name, struct program *program) {
     return program->module >= 0;
 }
 
-static bool is_command_inside(const hutch_sandbox *sandbox, const char *path) {
+static bool is_command_inside(const hutch_sandbox *sandbox, struct arena *arena, const char *path) {
     struct stat info;
     SCOPED(drop_fd) int fd = sandbox_open_path(sandbox, path, O_PATH);
-    return fd >= 0 && fstat(fd, &info) == 0 && file_is_executable(&info);
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return look_failed(arena, path);
+    return file_is_executable(&info);
 }
 
 /* The folders that guests do not see count too, so that the caller's program is never quietly
@@ -46,15 +53,15 @@ static const char *search_path(const hutch_sandbox *sandbox, struct arena *arena
     struct stat info;
     FOR_EACH (dir, sandbox->view.path) {
         const char *path = path_join(arena, dir->path, name);
-        if (dir->is_private ? is_command_inside(sandbox, path)
-                            : stat(path, &info) == 0 && file_is_executable(&info))
+        if (dir->is_private ? is_command_inside(sandbox, arena, path)
+                            : look_stat(arena, path, &info) && file_is_executable(&info))
             return path;
     }
     text_list dirs = path_split_list(arena, guest_path);
     FOR_EACH (dir, dirs) {
         const char *path =
             path_join(arena, sandbox_current_dir(sandbox), path_join(arena, *dir, name));
-        if (is_command_inside(sandbox, path))
+        if (is_command_inside(sandbox, arena, path))
             return path;
     }
     return program_has_wasm_name(name) ? name : NULL;
@@ -81,7 +88,7 @@ static bool find_outside(const struct view *view, const char *caller_dir, const 
     struct arena *arena = &result->arena;
     text_list links = {0};
     const char *host = file_resolve(arena, caller_dir, name, &links);
-    if (access(host, F_OK) < 0) {
+    if (!look_access(arena, host, F_OK)) {
         result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot run %s: %m; check the path", name);
         return false;
     }
@@ -89,11 +96,10 @@ static bool find_outside(const struct view *view, const char *caller_dir, const 
     bool may_load = !view_reaches(view, host, false);
     FOR_EACH (link, links)
         may_load &= !view_reaches(view, *link, true);
-    SCOPED(drop_fd) int fd = may_load || verdict.allowed
-                       ? file_open(AT_FDCWD, host, PEEK_FLAGS, RESOLVE_NO_SYMLINKS)
-                       : -1;
+    bool may_open = may_load || verdict.allowed;
+    SCOPED(drop_fd) int fd = may_open ? file_open(AT_FDCWD, host, PEEK_FLAGS, RESOLVE_NO_SYMLINKS) : -1;
     program->path = guest_name(view, arena, host);
-    if (take_if_module(&fd, name, program))
+    if (may_open && take_if_module(arena, &fd, name, program))
         return true;
     /* Run by another name than its link's, a venv's Python would quietly be the system's. */
     const char *link = first_link_named(&links, path_name(name));
@@ -138,7 +144,7 @@ bool program_find(const hutch_sandbox *sandbox, const hutch_call *call, const ch
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return find_outside(&sandbox->view, caller_dir, path, program, result);
     program->path = path;
-    take_if_module(&fd, path, program);
+    take_if_module(arena, &fd, path, program);
     return true;
 }
 
@@ -146,7 +152,7 @@ bool program_open_module(const char *path, struct program *program, struct resul
     *program = (struct program){.module = -1};
     errno = ENOEXEC;
     SCOPED(drop_fd) int fd = open(path, PEEK_FLAGS);
-    if (take_if_module(&fd, path, program))
+    if (take_if_module(&result->arena, &fd, path, program))
         return true;
     result_end(result, HUTCH_ERROR, EXIT_NOT_FOUND, "cannot open the module %s: %m", path);
     return false;

@@ -1,6 +1,7 @@
 /* Runs one call, from its arguments to its result. */
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/look.h"
 #include "base/platform.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -37,7 +38,7 @@ static text_list environment_of(const struct run *run, bool native) {
 
 static hutch_status exchange(struct run *run, int module, hutch_error *err) {
     if (run->result->arena.failed)
-        return error_no_memory(err);
+        return look_explain(&run->result->arena, err);
     uint64_t deadline = clock_after(run->started, run->limits.timeout);
     run->request.header.timeout = deadline == NEVER ? NEVER : clock_left(clock_now(), deadline);
     return exchange_run(&run->result->exchange, run->sandbox, run->call, &run->call->plumbing,
@@ -195,7 +196,7 @@ hutch_status hutch_sandbox_run(hutch_sandbox *sandbox, hutch_call *call, hutch_r
                       .result = result};
     hutch_status status = run_call(&run, err);
     if (status == HUTCH_OK && result->arena.failed)
-        status = error_no_memory(err);
+        status = look_explain(&result->arena, err);
     if (status != HUTCH_OK) {
         hutch_result_free(&result->shown);
         return status;

@@ -2,10 +2,14 @@
 #include "sandbox/sandbox.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -35,7 +39,7 @@ static hutch_status furnish(hutch_sandbox *sandbox, const hutch_policy *policy, 
     TRY(network_prepare(sandbox, policy, err));
     sandbox->native_env = environment_for_native(&sandbox->view);
     if (arena->failed)
-        return error_no_memory(err);
+        return look_explain(arena, err);
     if (sandbox->view.stage)
         TRY(layer_begin_session(&sandbox->stage, &sandbox->view, err));
     TRY(jail_furnish(&sandbox->jail, sandbox->program_dir, &sandbox->view, err));
@@ -125,10 +129,28 @@ static hutch_status open_with(const struct enforcer *enforcer, const hutch_polic
     return status;
 }
 
+/* Init does this as it ends, unless it was killed. */
+static void remove_own_root(const hutch_sandbox *sandbox) {
+    if (!view_shares_root(&sandbox->view) || sandbox->jail.owner != getpid())
+        return;
+    SCRATCH_ARENA(arena);
+    const char *root = sandbox->view.own.root;
+    SCOPED(drop_fd) int parent =
+        file_open(AT_FDCWD, path_parent(&arena, root), O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS);
+    folder_remove(parent, path_name(root));
+}
+
+hutch_status sandbox_check_alive(const hutch_sandbox *sandbox, hutch_error *err) {
+    struct pollfd ends[] = {{sandbox->jail.process, POLLIN, 0}, {sandbox->jail.control, 0, 0}};
+    return poll(ends, COUNT(ends), 0) > 0 ? jail_explain_end(&sandbox->jail, err) : HUTCH_OK;
+}
+
 void hutch_sandbox_leave(hutch_sandbox *sandbox) {
     if (!sandbox)
         return;
     network_leave(sandbox);
+    if (sandbox_check_alive(sandbox, NULL) != HUTCH_OK)
+        remove_own_root(sandbox);
     layer_end_session(&sandbox->stage);
 }
 
@@ -156,6 +178,7 @@ void hutch_sandbox_close(hutch_sandbox *sandbox) {
         return;
     drop_fd(&sandbox->null_device);
     jail_stop(&sandbox->jail);
+    remove_own_root(sandbox);
     layer_end_session(&sandbox->stage);
     network_close(sandbox);
     drop_fd(&sandbox->audit.fd);

@@ -39,6 +39,8 @@ hutch_status sandbox_open(const hutch_policy *policy, const struct first_call *f
                           hutch_sandbox **out, hutch_error *err);
 /* Like hutch_sandbox_open, with none of the caller's toolchains. */
 hutch_status sandbox_open_bare(const hutch_policy *policy, hutch_sandbox **out, hutch_error *err);
+/* Fails, with the reason, if its init has ended. */
+hutch_status sandbox_check_alive(const hutch_sandbox *sandbox, hutch_error *err);
 /* The guests' current directory. */
 const char *sandbox_current_dir(const hutch_sandbox *sandbox);
 /* Opens a path as a guest would find it. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -46,7 +47,9 @@ hutch_status caller_look_up(struct view *view, struct caller *caller, hutch_erro
     view->caller_dir = arena_text(arena, text);
 
     struct passwd account, *found = NULL;
-    getpwuid_r(geteuid(), &account, text, sizeof text, &found);
+    errno = getpwuid_r(geteuid(), &account, text, sizeof text, &found);
+    if (errno)
+        look_failed(arena, "/etc/passwd");
     const char *name = found ? account.pw_name : getenv("USER");
     caller->name = name && *name && !strpbrk(name, ":\n") ? arena_text(arena, name) : "user";
     if (found && *account.pw_dir == '/')

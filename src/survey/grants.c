@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -30,7 +31,7 @@ static hutch_status find(struct view *view, struct request *request, hutch_error
     grant->host = file_resolve(&view->arena, view->caller_dir, caller_expand(view, request->given),
                                &request->links);
     struct stat info;
-    if (stat(grant->host, &info) < 0)
+    if (!look_stat(&view->arena, grant->host, &info))
         return error_set(err, HUTCH_INVALID, "cannot grant '%s' (%s): %m; %s", request->given,
                          grant->rule,
                          errno == ENOENT ? "create it first, or correct the path"
@@ -58,7 +59,7 @@ static hutch_status find(struct view *view, struct request *request, hutch_error
 /* The sandbox's own root stays, with its /proc, /dev and /tmp; the rest of "/" goes into it. */
 static void grant_root_entries(struct view *view, struct grant whole) {
     struct arena *arena = &view->arena;
-    FOLDER(root, "/");
+    LOOK_IN(arena, root, "/");
     for (struct dirent *entry; (entry = folder_next(&root));) {
         struct grant part = whole;
         part.host = part.guest = path_join(arena, "/", entry->d_name);
@@ -207,7 +208,7 @@ static hutch_status nest(struct view *view, const struct grant *outer, struct gr
         return error_set(err, HUTCH_INVALID, "both %s and %s are granted as %s; rename one",
                          outer->host, inner->host, inner->guest);
     struct stat info;
-    if (lstat(covered, &info) < 0 || (info.st_mode & S_IFMT) != inner->type)
+    if (!look_lstat(&view->arena, covered, &info) || (info.st_mode & S_IFMT) != inner->type)
         return error_set(err, HUTCH_INVALID,
                          "cannot show %s as %s: that lies in %s, where Hutch makes no placeholder; "
                          "choose another name, or create %s",

@@ -134,7 +134,7 @@ static void guard_client_configs(struct view *view, const char *dir) {
     guard.host = path_join(&view->arena, dir, ".github/agents");
     if (access(guard.host, F_OK) == 0)
         guard_add(view, dir, guard);
-    FOLDER(claude, path_join(&view->arena, dir, ".claude"));
+    LOOK_IN(&view->arena, claude, path_join(&view->arena, dir, ".claude"));
     for (struct dirent *entry; (entry = folder_next(&claude));) {
         guard.host = path_join(&view->arena, ".claude", entry->d_name);
         if (fnmatch("settings*.json", entry->d_name, 0) == 0)
@@ -181,7 +181,8 @@ static hutch_status guard_cache(struct view *view, const char *given, hutch_erro
                              "cannot let guests write %s: it is in the compile cache %s; choose "
                              "another --cache-dir",
                              grant->host, cache);
-    if (!view->only_judges && view_reaches(view, cache, true) && !file_make_dirs(-1, cache, 0700))
+    if (survey_may_write(view) && view_reaches(view, cache, true) &&
+        !file_make_dirs(-1, cache, 0700))
         return error_set(err, HUTCH_SYSTEM, "cannot make the cache %s: %m; try another --cache-dir",
                          cache);
     guard_add(view, view->caller_dir,
@@ -264,7 +265,7 @@ static bool holds_grant(const struct view *view, const char *dir) {
 /* A mask over a folder would cover a grant inside it, so its entries are hidden one by one. */
 static hutch_status hide_entries(struct view *view, struct guard guard, hutch_error *err) {
     const char *folder = guard.host;
-    FOLDER(dir, folder);
+    LOOK_IN(&view->arena, dir, folder);
     if (dir.fd < 0)
         return error_set(err, HUTCH_SYSTEM, "cannot list %s to hide what is in it: %m", folder);
     LIST_ADD(&view->arena, &view->guards,

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -50,7 +51,7 @@ static void add_pattern(struct walk *walk, const char *from, const char *pattern
     struct arena *arena = &walk->view->arena;
     /* The brackets in a name such as [id].tsx may be meant as they stand. */
     size_t start = strcspn(pattern, WILDCARDS);
-    if (!pattern[start] || access(path_join(arena, from, pattern), F_OK) == 0)
+    if (!pattern[start] || look_access(arena, path_join(arena, from, pattern), F_OK))
         hide(walk->view, from, pattern, true);
     if (!pattern[start])
         return;
@@ -118,12 +119,13 @@ static void walk_dir(struct walk *walk, size_t length, const bool *active, int d
     /* On the heap, so that a deep tree fits a thread's small stack. */
     SCOPED(drop_level) struct level *level =
         malloc(sizeof *level + walk->steps.count);
-    if (level)
-        folder_open(&level->dir, walk->path);
-    if (level && level->dir.fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+    walk->view->arena.failed |= !level;
+    if (!level)
         return;
-    if (!level || level->dir.fd < 0 || depth == MAX_DEPTH ||
-        length + NAME_MAX + 2 > sizeof walk->path) {
+    folder_look(&level->dir, &walk->view->arena, walk->path);
+    if (level->dir.fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return;
+    if (level->dir.fd < 0 || depth == MAX_DEPTH || length + NAME_MAX + 2 > sizeof walk->path) {
         hide(walk->view, "/", walk->path, depth == 0);
         return;
     }

@@ -53,7 +53,7 @@ hutch_status home_choose(struct view *view, const char *setting, hutch_error *er
 static hutch_status hide_store(struct view *view, const char *own, const char *name,
                                const char *reason, hutch_error *err) {
     const char *store = guard_add(view, own, (struct guard){name, reason, GUARD_HIDE});
-    if (!view->only_judges && view_reaches(view, store, false) &&
+    if (survey_may_write(view) && view_reaches(view, store, false) &&
         !file_make_dirs(-1, store, 0700) && view_reaches(view, store, true) && errno != EACCES &&
         errno != EROFS)
         return error_set(err, HUTCH_SYSTEM, "cannot make %s to guard it: %m", store);
@@ -96,9 +96,12 @@ static bool place(int store, const struct made_file *file, int folder, const cha
     if (fstatat(folder, name, &info, AT_SYMLINK_NOFOLLOW) == 0)
         return true;
     unlinkat(store, DRAFT, 0);
-    return file_create(store, DRAFT, file) &&
-           (linkat(store, DRAFT, folder, name, 0) == 0 || errno == EEXIST) &&
-           unlinkat(store, DRAFT, 0) == 0;
+    bool placed = file_create(store, DRAFT, file) &&
+                  (linkat(store, DRAFT, folder, name, 0) == 0 || errno == EEXIST);
+    int cause = errno;
+    unlinkat(store, DRAFT, 0);
+    errno = cause;
+    return placed;
 }
 
 static hutch_status check_format(int store, const char *path, hutch_error *err) {
@@ -126,16 +129,17 @@ static hutch_status furnish(struct view *view, int store, int files, hutch_error
         SCOPED(drop_fd) int folder =
             file_make_folder(&view->arena, files, path_parent(&view->arena, below - 1));
         if ((folder < 0 || !place(store, file, folder, path_name(below))) &&
-            (errno == ENOSPC || errno == EDQUOT))
-            return error_set(err, HUTCH_SYSTEM, "cannot write in the home %s: %m; free some space",
-                             view->kept_home);
+            error_is_shortage(errno))
+            return error_set(
+                err, HUTCH_SYSTEM, "cannot write in the home %s: %m; %s", view->kept_home,
+                errno == ENOSPC || errno == EDQUOT ? "free some space" : "run fewer at once");
     }
     view->made.count = kept;
     return HUTCH_OK;
 }
 
 hutch_status home_prepare(struct view *view, hutch_error *err) {
-    if (!view->kept_home || view->only_judges || view->arena.failed)
+    if (!view->kept_home || !survey_may_write(view))
         return HUTCH_OK;
     const char *path = path_parent(&view->arena, view->kept_home);
     SCOPED(drop_fd) int store = file_make_dirs(-1, path, 0700)

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -56,12 +57,12 @@ bool is_guest_made(const struct view *view, const char *path) {
 }
 
 static bool has(struct arena *arena, const char *prefix, const char *name) {
-    return access(path_join(arena, prefix, name), F_OK) == 0;
+    return look_access(arena, path_join(arena, prefix, name), F_OK);
 }
 
 static bool holds_python(struct arena *arena, const char *prefix) {
     const char *lib = path_join(arena, prefix, "lib");
-    FOLDER(dir, lib);
+    LOOK_IN(arena, dir, lib);
     for (struct dirent *entry; (entry = folder_next(&dir));)
         if (fnmatch("py*[0-9].[0-9]*", entry->d_name, 0) == 0 &&
             has(arena, path_join(arena, lib, entry->d_name), python_layout.mark))
@@ -101,7 +102,7 @@ static void grant_part(const struct trail *trail, const char *path) {
     struct view *view = trail->view;
     struct arena *arena = &view->arena;
     struct stat info;
-    if (is_covered(view, path) || lstat(path, &info) < 0)
+    if (is_covered(view, path) || !look_lstat(arena, path, &info))
         return;
     const char *real = file_resolve(arena, "/", path, NULL);
     if (S_ISLNK(info.st_mode))

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -91,9 +92,9 @@ static text_list project_dirs(struct view *view) {
     return dirs;
 }
 
-static bool is_dir(const char *path) {
+static bool is_dir(struct arena *arena, const char *path) {
     struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    return look_stat(arena, path, &info) && S_ISDIR(info.st_mode);
 }
 
 /* `version` itself, or else the newest that goes on from it with `joint` and then `next`. */
@@ -102,10 +103,10 @@ static const char *find_version(struct arena *arena, const char *store, const ch
     if (*version == '/' || *version == '.' || strstr(version, ".."))
         return NULL;
     const char *found = path_join(arena, store, version);
-    if (is_dir(found))
+    if (is_dir(arena, found))
         return found;
     found = NULL;
-    FOLDER(dir, store);
+    LOOK_IN(arena, dir, store);
     for (struct dirent *entry; (entry = folder_next(&dir));) {
         const char *name = entry->d_name, *rest = name + strlen(version);
         if (!text_starts(name, version) || *rest != joint || !next((unsigned char)rest[1]))
@@ -137,7 +138,8 @@ static void choose_versions(struct arena *arena, const char *store, const struct
         if (!prefix && !choice->problem && !text_equal(*version, "system"))
             choice->problem = not_installed(arena, wish, *version, install);
         size_t i = 0;
-        while (prefix && *command_dirs[i] && !is_dir(path_join(arena, prefix, command_dirs[i])))
+        while (prefix && *command_dirs[i] &&
+               !is_dir(arena, path_join(arena, prefix, command_dirs[i])))
             i++;
         if (prefix)
             LIST_ADD(arena, &choice->dirs, path_join(arena, prefix, command_dirs[i]));
@@ -181,7 +183,7 @@ static struct choice choose_as_asdf_or_mise(struct view *view, const char *root)
         LIST_ADD(arena, &dirs, view->caller_home);
     struct choice choice = {0};
     const char *installs = path_join(arena, root, "installs");
-    FOLDER(tools, installs);
+    LOOK_IN(arena, tools, installs);
     for (struct dirent *entry; (entry = folder_next(&tools));) {
         const char *tool = entry->d_name;
         struct wish wish = wish_in_variable(arena, asdf_variable(arena, tool));
@@ -251,13 +253,15 @@ static struct choice choose_as_rustup(struct view *view) {
 static bool is_rustup_proxy(struct arena *arena, const char *dir, const char *command) {
     struct stat proxy, rustup;
     return (text_starts(command, "cargo") || text_starts(command, "rust")) &&
-           !text_equal(command, "rustup") && stat(path_join(arena, dir, command), &proxy) == 0 &&
-           stat(path_join(arena, dir, "rustup"), &rustup) == 0 && file_is_same(&proxy, &rustup);
+           !text_equal(command, "rustup") &&
+           look_stat(arena, path_join(arena, dir, command), &proxy) &&
+           look_stat(arena, path_join(arena, dir, "rustup"), &rustup) &&
+           file_is_same(&proxy, &rustup);
 }
 
 static bool lies_beside(struct arena *arena, const char *dir, const char *name) {
     return text_equal(path_name(dir), "shims") &&
-           is_dir(path_join(arena, path_parent(arena, dir), name));
+           is_dir(arena, path_join(arena, path_parent(arena, dir), name));
 }
 
 bool is_shim(struct view *view, const char *dir, const char *command) {

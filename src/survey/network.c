@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -33,7 +34,7 @@ static void grant_trust(struct view *view, const char *variable) {
     struct arena *arena = &view->arena;
     const char *path = trust_path(view, variable);
     struct stat info;
-    if (!path || stat(path, &info) < 0 ||
+    if (!path || !look_stat(arena, path, &info) ||
         !(text_equal(variable, UPSTREAM_TRUST_DIR) ? S_ISDIR(info.st_mode) : S_ISREG(info.st_mode)))
         return;
     const char *rule = arena_format(arena, "the caller's %s", variable);
@@ -83,7 +84,7 @@ static const char *bundle_for(struct view *view, const char *variable) {
         return path ? path : "";
     path = trust_path(view, upstream_trust_variables[0]);
     for (size_t i = 0; !path && i < COUNT(system_bundles); i++)
-        path = access(system_bundles[i], R_OK) == 0 ? system_bundles[i] : NULL;
+        path = look_access(&view->arena, system_bundles[i], R_OK) ? system_bundles[i] : NULL;
     return path ? path : "";
 }
 

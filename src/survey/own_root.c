@@ -33,7 +33,8 @@ hutch_status own_root_choose(struct arena *arena, const char **out, hutch_error 
         return error_set(err, HUTCH_SYSTEM, "cannot name the sandbox's folder: %m");
     for (const char *const *place = own_root_places; *place; place++) {
         const char *parent = own_root_parent(arena, file_resolve(arena, "/", *place, NULL));
-        *out = arena_format(arena, "%s/%012" PRIx64, parent, chance >> 16);
+        *out = arena_format(arena, "%s/%0*" PRIx64, parent, OWN_ROOT_DIGITS,
+                            chance >> (64 - 4 * OWN_ROOT_DIGITS));
         errno = ENAMETOOLONG;
         if (strlen(*out) < OWN_ROOT_SIZE && is_private_folder(parent))
             return arena->failed ? error_no_memory(err) : HUTCH_OK;

@@ -67,7 +67,7 @@ static void make_layer(struct view *view, const char *venv, const char *config, 
                   home_name_for(arena, venv, arena_format(arena, "%s%s", view->own.home, config)));
     const char *bin = path_join(arena, venv, "bin");
     make(view, layer, (struct made_file){"pyvenv.cfg", config});
-    FOLDER(lib, path_join(arena, venv, "lib"));
+    LOOK_IN(arena, lib, path_join(arena, venv, "lib"));
     for (struct dirent *entry; (entry = folder_next(&lib));) {
         const char *packages = arena_format(arena, "lib/%s/site-packages", entry->d_name);
         /* A link spares the quoting of the venv's path. */
@@ -81,7 +81,7 @@ static void make_layer(struct view *view, const char *venv, const char *config, 
                      arena, "import os, site; site.addsitedir(os.readlink('%s/lib/%s/beneath'))\n",
                      layer, entry->d_name)});
     }
-    FOLDER(commands, bin);
+    LOOK_IN(arena, commands, bin);
     for (struct dirent *entry; (entry = folder_next(&commands));) {
         const char *name = arena_text(arena, entry->d_name);
         if (text_equal(name, "python") || fnmatch("python[23]*", name, 0) == 0)

@@ -10,6 +10,11 @@ struct caller {
     struct git_config git;    /* The system's and the user's. */
 };
 
+/* Once the arena has failed, any path may be wrong. */
+static inline bool survey_may_write(const struct view *view) {
+    return !view->only_judges && !view->arena.failed;
+}
+
 /* caller.c */
 hutch_status caller_look_up(struct view *view, struct caller *caller, hutch_error *err);
 /* Replaces a leading "~" with the caller's home. */

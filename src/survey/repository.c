@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -30,7 +31,7 @@ struct search {
 
 static mode_t type_of(struct arena *arena, const char *dir, const char *name) {
     struct stat info;
-    return stat(path_join(arena, dir, name), &info) == 0 ? info.st_mode & S_IFMT : 0;
+    return look_stat(arena, path_join(arena, dir, name), &info) ? info.st_mode & S_IFMT : 0;
 }
 
 /* The path that a one-line file such as .git or commondir holds, as written. */
@@ -117,7 +118,7 @@ static void protect_if_closed(struct search *search, const struct folder *dir, c
 static void protect_hooks(struct search *search, const char *hooks, enum guard_kind kind) {
     struct arena *arena = &search->view->arena;
     protect(search, "/", hooks, kind);
-    FOLDER(dir, hooks);
+    LOOK_IN(arena, dir, hooks);
     for (struct dirent *entry; (entry = folder_next(&dir));)
         if (entry->d_type == DT_LNK)
             protect(search, "/", path_join(arena, hooks, entry->d_name), GUARD_READ_ONLY);
@@ -148,7 +149,7 @@ static void protect_future_repository(struct search *search, const char *tree) {
 static void visit_work_tree(struct search *search, const char *tree, bool is_submodule) {
     struct arena *arena = &search->view->arena;
     struct stat info;
-    if (stat(path_join(arena, tree, ".git"), &info) < 0) {
+    if (!look_stat(arena, path_join(arena, tree, ".git"), &info)) {
         if (errno == EACCES)
             protect(search, "/", tree, GUARD_READ_ONLY);
         else if (is_repository(arena, tree))
@@ -186,7 +187,7 @@ static void visit_work_tree(struct search *search, const char *tree, bool is_sub
 static void visit_linked_trees(struct search *search, const char *git_dir) {
     struct arena *arena = &search->view->arena;
     const char *folder = path_join(arena, git_dir, "worktrees");
-    FOLDER(dir, folder);
+    LOOK_IN(arena, dir, folder);
     protect_if_closed(search, &dir, folder);
     for (struct dirent *entry; (entry = folder_next(&dir));) {
         const char *linked =
@@ -238,7 +239,7 @@ static void visit_git_dir(struct search *search, const char *git_dir, const char
 /* A submodule's name may hold slashes, so its repository can be at any depth. */
 static void visit_modules(struct search *search, const char *folder) {
     struct arena *arena = &search->view->arena;
-    FOLDER(dir, folder);
+    LOOK_IN(arena, dir, folder);
     protect_if_closed(search, &dir, folder);
     protect(search, path_parent(arena, folder), path_name(folder), GUARD_GIT_DIRS);
     for (struct dirent *entry; (entry = folder_next(&dir));) {

@@ -3,15 +3,20 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/look.h"
 #include "base/scope.h"
 #include "base/text.h"
 #include "survey/parts.h"
 
+#define SOCKET_TABLE "/proc/net/unix"
+
 void guard_sockets(struct view *view) {
-    SCOPED(drop_fd) int table = open("/proc/net/unix", O_RDONLY | O_CLOEXEC);
+    SCOPED(drop_fd) int table = open(SOCKET_TABLE, O_RDONLY | O_CLOEXEC);
     SCOPED(buffer_free) struct buffer text = {.limit = 64 << 20};
-    if (table < 0 || !file_read_all(table, &text))
+    if (table < 0 || !file_read_all(table, &text)) {
+        look_failed(&view->arena, SOCKET_TABLE);
         return;
+    }
     /* A server's path stands once for each of its connections. */
     text_list seen = {0};
     for (const char *at = text.data; (at = strstr(at, " /"));) {
@@ -21,7 +26,7 @@ void guard_sockets(struct view *view) {
             continue;
         LIST_ADD(&view->arena, &seen, path);
         struct stat info;
-        if (stat(path, &info) == 0 && S_ISSOCK(info.st_mode))
+        if (look_stat(&view->arena, path, &info) && S_ISSOCK(info.st_mode))
             guard_add(view, "/", (struct guard){path, "a socket of the host", GUARD_HIDE});
     }
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/look.h"
 #include "survey/parts.h"
 
 static hutch_status take_steps(const hutch_policy *policy, const char *program_dir,
@@ -42,12 +43,12 @@ static hutch_status take_steps(const hutch_policy *policy, const char *program_d
 hutch_status survey(const hutch_policy *policy, const char *program_dir, struct view *view,
                     hutch_error *err) {
     hutch_status status = take_steps(policy, program_dir, view, err);
-    return policy->arena.failed || view->arena.failed ? error_no_memory(err) : status;
+    return policy->arena.failed || view->arena.failed ? look_explain(&view->arena, err) : status;
 }
 
 struct verdict survey_judge(const struct view *view, struct arena *arena, const char *host_path,
                             bool write) {
     struct stat info;
-    mode_t type = stat(host_path, &info) == 0 ? info.st_mode & S_IFMT : 0;
+    mode_t type = look_stat(arena, host_path, &info) ? info.st_mode & S_IFMT : 0;
     return view_judge(view, arena, host_path, type, write);
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -53,7 +54,7 @@ static void grant_existing(struct view *view, const char *const *paths, size_t c
                            enum grant_origin origin) {
     struct stat info;
     for (size_t i = 0; i < count; i++)
-        if (lstat(paths[i], &info) == 0)
+        if (look_lstat(&view->arena, paths[i], &info))
             grant(view, paths[i], info.st_mode & S_IFMT, origin);
 }
 
@@ -78,7 +79,7 @@ bool system_holds(const char *path) {
 void grant_system(struct view *view) {
     grant_existing(view, program_dirs, COUNT(program_dirs), GRANT_SYSTEM);
     grant_existing(view, etc_paths, COUNT(etc_paths), GRANT_ETC);
-    FOLDER(etc, "/etc");
+    LOOK_IN(&view->arena, etc, "/etc");
     for (struct dirent *entry; (entry = folder_next(&etc));)
         if (is_needed(entry->d_name))
             grant(view, path_join(&view->arena, "/etc", entry->d_name), DTTOIF(entry->d_type),

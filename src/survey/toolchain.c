@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "base/text.h"
@@ -81,9 +82,9 @@ const char *toolchain_to_install(const char *name) {
     return usual_of(name)->install;
 }
 
-static bool is_executable(const char *path) {
+static bool is_executable(struct arena *arena, const char *path) {
     struct stat info;
-    return stat(path, &info) == 0 && file_is_executable(&info);
+    return look_stat(arena, path, &info) && file_is_executable(&info);
 }
 
 static bool is_launcher(const char *program) {
@@ -114,7 +115,7 @@ static void follow_interpreter(struct search *search, const char *name, const ch
         search->wants_all |= is_launcher(word);
         /* pip goes through the shell if the path of its Python is too long for that line. */
         const char *python = path_join(arena, path_parent(arena, script), "python3");
-        bool is_pips = text_equal(word, "/bin/sh") && is_executable(python);
+        bool is_pips = text_equal(word, "/bin/sh") && is_executable(arena, python);
         installation_follow(view, name, is_pips ? python : arena_text(arena, word),
                             is_guest_made(view, script));
     }
@@ -132,7 +133,7 @@ static bool look_in(struct search *search, const char *dir, struct toolchain *fo
     struct view *view = search->view;
     struct arena *arena = &view->arena;
     const char *path = path_join(arena, dir, found->name);
-    if (!is_executable(path))
+    if (!is_executable(arena, path))
         return false;
     struct followed end = follow(view, found->name, path);
     if (end.reached)
@@ -180,7 +181,7 @@ static bool look_past_shim(struct search *search, struct entry *entry, struct to
 static void look_up(struct search *search, struct toolchain *found) {
     struct view *view = search->view;
     FOR_EACH (entry, search->entries) {
-        if (access(path_join(&view->arena, entry->dir, found->name), X_OK) < 0)
+        if (!look_access(&view->arena, path_join(&view->arena, entry->dir, found->name), X_OK))
             continue;
         bool is_shimmed = is_shim(view, entry->dir, found->name);
         if (!(is_shimmed ? look_past_shim(search, entry, found)
@@ -224,7 +225,7 @@ static void follow_project_venvs(struct view *view) {
     static const char *const pythons[] = {".venv/bin/python", "venv/bin/python"};
     for (size_t i = 0; view->work_dir && i < COUNT(pythons); i++) {
         const char *python = path_join(&view->arena, view->work_dir, pythons[i]);
-        if (is_executable(python))
+        if (is_executable(&view->arena, python))
             installation_follow(view, "the project's venv", python, true);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/error.h"
 #include "base/message.h"
 #include "base/scope.h"
 #include "jail/protocol.h"
@@ -52,10 +53,11 @@ int web_begin(const struct web_request *request, struct web_response *response) 
     struct web_request_head sent = {request->flags, request->timeout_ms, (uint32_t)texts.length,
                                     (uint32_t)request->body_size};
     /* A gate that stops reading has left its reason. */
-    if (send_all(gate, (const char *)&sent, sizeof sent) &&
-        send_all(gate, texts.data, texts.length) &&
-        send_all(gate, request->body, request->body_size))
-        send_all(gate, "", 1);
+    bool is_sent = send_all(gate, (const char *)&sent, sizeof sent) &&
+                   send_all(gate, texts.data, texts.length) &&
+                   send_all(gate, request->body, request->body_size) && send_all(gate, "", 1);
+    if (!is_sent && error_is_shortage(errno))
+        return fail(response, errno, "cannot send the request; run fewer at once");
     response->body = take_fd(&gate);
     return 0;
 }

@@ -148,9 +148,12 @@ static void trim_idle_runners(void) {
 static void send_report(int reply, const struct call_report *report, const struct buffer *notes) {
     SCOPED(buffer_free) struct buffer body = {.limit = MESSAGE_MAX_SIZE};
     buffer_put(&body, report, sizeof *report);
-    if (!notes->failed)
-        buffer_put(&body, notes->data, notes->length);
-    message_send(reply, MESSAGE_REPORT, body.data, body.length, NULL, 0);
+    buffer_put(&body, notes->data, notes->length);
+    /* The supervisor would wait for ever, or miss what guests did to guarded files. */
+    errno = ENOMEM;
+    bool sent = !notes->failed && !body.failed &&
+                message_send(reply, MESSAGE_REPORT, body.data, body.length, NULL, 0);
+    must_not_run_out(sent ? 0 : -1, "report the call's end");
 }
 
 static void finish_call(struct runner *runner, struct call_report report) {

@@ -166,7 +166,8 @@ void cell_open(void) {
     SCOPED(drop_fd) int work_dir =
         must(openat(parts.fds[CELL_TMPFS], &PRIVATE_WORK_DIR[1], O_PATH | O_CLOEXEC),
              "open a job's work dir");
-    message_send(PARENT_SOCKET, MESSAGE_READY, NULL, 0, &work_dir, 1);
+    bool sent = message_send(PARENT_SOCKET, MESSAGE_READY, NULL, 0, &work_dir, 1);
+    must_not_run_out(sent ? 0 : -1, "reach the supervisor");
     order_next();
 }
 
@@ -175,7 +176,9 @@ void cell_hand_to(const struct runner *runner) {
         init_fail(HUTCH_SYSTEM, "a sandbox that was opened for jobs got another call");
     uint64_t id = (uint64_t)holder;
     census_count_with(holder, runner->pid);
-    message_send(runner->socket, MESSAGE_CELL, &id, sizeof id, parts.fds, CELL_FDS);
+    /* Without its cell, the job would run beside the fork server. */
+    bool sent = message_send(runner->socket, MESSAGE_CELL, &id, sizeof id, parts.fds, CELL_FDS);
+    must_not_run_out(sent ? 0 : -1, "hand a cell over");
 }
 
 int cell_files(void) {

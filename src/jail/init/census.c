@@ -126,6 +126,9 @@ static void count(struct census *census, pid_t pid, bool with_times) {
     read_process(&process);
     if (!process.parent || (with_times && !process_read_times(&process)))
         return;
+    /* A runner's undertaker is no guest's. */
+    if (!init_has_own_root() && process.parent == init.pid && process.threads > 1)
+        process.threads--;
     if (census->count == census->capacity) {
         census->capacity = census->capacity * 2 + 16;
         census->at = must_resize(census->at, census->capacity, sizeof process);

@@ -10,6 +10,7 @@
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "jail/init/undertaker.h"
 
 static bool add_children(int folder, const char *file, struct arena *arena, pid_list *into) {
     SCOPED(drop_fd) int list = openat(folder, file, O_RDONLY | O_CLOEXEC);
@@ -37,7 +38,7 @@ bool children_find(pid_t parent, struct arena *arena, pid_list *into) {
 
 void children_list(pid_t parent, struct arena *arena, pid_list *into) {
     if (!children_find(parent, arena, into))
-        _exit(1);
+        undertaker_exit();
 }
 
 bool children_is_alive(pid_t child) {
@@ -49,7 +50,7 @@ size_t children_kill(bool (*spare)(pid_t child)) {
     SCRATCH_ARENA(arena);
     pid_list children = {0};
     if (!add_children(AT_FDCWD, "/proc/thread-self/children", &arena, &children))
-        _exit(1);
+        undertaker_exit();
     size_t living = 0;
     pid_t own_group = getpgid(0);
     FOR_EACH (listed, children) {

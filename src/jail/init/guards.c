@@ -273,7 +273,8 @@ static void add_state(size_t index) {
 static size_t append_guard(struct plan_guard guard) {
     size_t index = init.plan.guards.count;
     LIST_ADD(&init.arena, &init.plan.guards, guard);
-    if (init.arena.failed || index == MAX_ENTRIES)
+    must_be_whole(&init.arena);
+    if (index == MAX_ENTRIES)
         init_fail(HUTCH_LIMIT, "too many new names to guard; open a new sandbox");
     states = must_resize(states, index + 1, sizeof *states);
     add_state(index);
@@ -330,7 +331,7 @@ static void adopt_git_dirs(size_t index) {
     SCRATCH_ARENA(arena);
     const char *mount = init.plan.mounts.at[guard_at(index)->mount].guest;
     const char *path = path_join(&arena, mount, guard_at(index)->path);
-    FOLDER(dir, path);
+    LOOK_IN(&arena, dir, path);
     for (struct dirent *entry; (entry = folder_next(&dir));) {
         if (entry->d_type != DT_DIR || child_named(index, entry->d_name) != NO_PARENT)
             continue;
@@ -342,6 +343,7 @@ static void adopt_git_dirs(size_t index) {
         else
             awaits_git_dir = true;
     }
+    must_be_whole(&arena);
 }
 
 static bool may_have_new_git_dirs(size_t index) {

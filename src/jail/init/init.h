@@ -58,6 +58,10 @@ __attribute__((format(printf, 2, 3))) _Noreturn void init_fail(hutch_status kind
                                                                const char *format, ...);
 /* Fails with errno and `what`, which completes "cannot ...", if `result` is negative. */
 int must(long result, const char *what);
+/* The same, but only if something has run out. Other failures are the caller's to weigh. */
+int must_not_run_out(long result, const char *what);
+/* Fails if the arena has. */
+void must_be_whole(const struct arena *arena);
 /* Grows or makes an array, and fails if it cannot. */
 void *must_resize(void *items, size_t count, size_t item_size);
 /* Runs `job` on the builder thread, which Landlock does not bind, and waits for it. */

@@ -82,7 +82,9 @@ static struct reader expect(enum message_type type, struct message *into, size_t
 int setup_receive_plan(void) {
     static struct message message;
     struct reader from = expect(MESSAGE_PLAN, &message, MESSAGE_MAX_SIZE);
-    if (!plan_decode(&from, &init.arena, &init.plan))
+    bool is_decoded = plan_decode(&from, &init.arena, &init.plan);
+    must_be_whole(&init.arena);
+    if (!is_decoded)
         init_fail(HUTCH_SYSTEM, "cannot read the sandbox's plan");
     init.worker = message.fds[PLAN_WORKER];
     init.component_worker = message.fds[PLAN_COMPONENT_WORKER];
@@ -103,10 +105,11 @@ void setup_take_over_signals(void) {
     init.signals = must(signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC), "watch for signals");
 }
 
-/* If this fails, the supervisor has gone, and the main thread will see that. */
+/* If the supervisor has gone, the main thread will see that. */
 void setup_announce(void) {
     struct jail_means means = {init.cgroup >= 0, init.has_pid_limit};
-    message_send(PARENT_SOCKET, MESSAGE_READY, &means, sizeof means, &init.root, 1);
+    bool sent = message_send(PARENT_SOCKET, MESSAGE_READY, &means, sizeof means, &init.root, 1);
+    must_not_run_out(sent ? 0 : -1, "reach the supervisor");
 }
 
 static bool start(void) {
@@ -120,7 +123,7 @@ static bool start(void) {
     if (from.failed || (init_has_own_root() && init.pid != 1))
         return false;
     init.can_signal_all = init_has_own_root();
-    init.landlock_abi = landlock_abi();
+    init.landlock_abi = must_not_run_out(landlock_abi(), "ask for Landlock");
     init.supervisor = message.fds[LIMITS_SUPERVISOR];
     init.umask = umask(0);
     must(getrlimit(RLIMIT_NOFILE, &init.open_files), "read the limit on open files");

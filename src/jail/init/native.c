@@ -17,6 +17,7 @@
 #include "jail/init/children.h"
 #include "jail/init/grace.h"
 #include "jail/init/init.h"
+#include "jail/init/undertaker.h"
 #include "jail/landlock.h"
 #include "jail/request.h"
 
@@ -147,11 +148,11 @@ void native_take_events(const struct pollfd events[NATIVE_EVENTS], pid_t guest,
     struct signalfd_siginfo info;
     if (events[NATIVE_CHILDREN].revents && read(child_signals, &info, sizeof info) < 0 &&
         errno != EAGAIN)
-        _exit(1);
+        undertaker_exit();
     if (!events[NATIVE_INIT].revents)
         return;
     if (!message_receive(PARENT_SOCKET, into))
-        _exit(1);
+        undertaker_exit();
     struct reader from = message_reader(into);
     if (into->type == MESSAGE_SIGNAL && guest > 0)
         kill(-guest, (int)reader_number(&from));
@@ -226,7 +227,7 @@ void native_begin(void) {
     sigaddset(&wanted, SIGCHLD);
     child_signals = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
     if (child_signals < 0)
-        _exit(1);
+        undertaker_exit();
 }
 
 void native_serve(void) {

@@ -61,6 +61,7 @@ void network_configure(struct message *message) {
         LIST_ADD(&init.arena, &rules, *rule);
         has_udp_rule |= rule->protocols == PROTOCOL_UDP;
     }
+    must_be_whole(&init.arena);
     if (message->fds[0] < 0)
         return;
     gate = take_fd(&message->fds[0]);

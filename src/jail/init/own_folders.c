@@ -42,7 +42,8 @@ int own_folder_for(int root, const char *path) {
     const char *parent = path_parent(&init.arena, path);
     if (!text_equal(parent, last_path)) {
         drop_fd(&last);
-        last = file_make_folder(&init.arena, root, parent);
+        last = must_not_run_out(file_make_folder(&init.arena, root, parent),
+                                "make the sandbox's folders");
         last_path = parent;
     }
     return last;
@@ -53,7 +54,7 @@ void own_folder_close_above(int root, const char *path) {
     const char *in_tmp = path_below(PRIVATE_TMP, path);
     int folder = in_tmp && strchr(in_tmp, '/') ? own_folder_for(root, path) : -1;
     if (folder >= 0)
-        fchmodat(folder, ".", 0555, 0);
+        must_not_run_out(fchmodat(folder, ".", 0555, 0), "make the sandbox's folders");
 }
 
 void own_files_make(int root) {
@@ -65,6 +66,7 @@ void own_files_make(int root) {
         bool made = folder < 0 || file_create(folder, path_name(file->path), file);
         must(made || errno == EEXIST ? 0 : -1, "make the sandbox's files");
     }
+    must_be_whole(&init.arena);
 }
 
 /* Containers' file systems often lack O_TMPFILE. */

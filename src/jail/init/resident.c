@@ -10,6 +10,7 @@
 #include "jail/init/init.h"
 #include "jail/init/native.h"
 #include "jail/init/relay.h"
+#include "jail/init/undertaker.h"
 
 /* The kernel rounds reaped time down twice, to 10 ms each. */
 #define REAPED_TIME_ROUNDING (20 * MILLISECOND)
@@ -27,7 +28,7 @@ static bool start(const struct message *call, struct call_report *report) {
     int ends[2];
     drop_fd(&resident.channel);
     if (!message_channel(ends, 0))
-        _exit(1);
+        undertaker_exit();
     resident.channel = ends[0];
     resident.pid = native_spawn(call, resident.relay.resident, ends[1], report);
     drop_fd(&ends[1]);
@@ -39,11 +40,11 @@ static void send_errand(const struct message *call) {
     SCOPED(buffer_free) struct buffer errand = {.limit = MAX_ERRAND_SIZE};
     struct request request;
     if (!request_decode(call, &arena, &request))
-        _exit(1);
+        undertaker_exit();
     FOR_EACH (text, request.errand)
         buffer_put_text(&errand, *text);
     if (errand.failed)
-        _exit(1);
+        undertaker_exit();
     if (resident.holder) {
         message_send_packet(resident.channel, &(struct iovec){"", 1}, 1, resident.cell.fds,
                             CELL_FDS);

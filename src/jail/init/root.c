@@ -136,13 +136,14 @@ void root_begin(void) {
     add_rule(must(dup(init.proc), "hold /proc"), S_IFDIR, LANDLOCK_READ);
 }
 
-/* A failure shows when the mount is tried. */
+/* Any other failure shows when the mount is tried. */
 static void make_mount_point(const struct plan_mount *mount) {
     int folder = own_folder_for(init.root, mount->guest);
-    if (folder >= 0 && S_ISDIR(mount->type))
-        mkdirat(folder, path_name(mount->guest), 0755);
-    else if (folder >= 0)
-        mknodat(folder, path_name(mount->guest), S_IFREG, 0);
+    const char *name = path_name(mount->guest);
+    if (folder >= 0)
+        must_not_run_out(S_ISDIR(mount->type) ? mkdirat(folder, name, 0755)
+                                              : mknodat(folder, name, S_IFREG, 0),
+                         "make a place for a grant");
     own_folder_close_above(init.root, mount->guest);
 }
 
@@ -178,7 +179,7 @@ static void mount_grant(const struct plan_mount *mount) {
 }
 
 static void add_rules(int ruleset) {
-    int abi = landlock_abi();
+    int abi = init.landlock_abi;
     /* Only a rule for the root reaches the mounts of cells to come. Each has a ruleset of its own.
      */
     bool added = landlock_allow(ruleset, abi, init.root, S_IFDIR,
@@ -203,8 +204,6 @@ void root_finish(void) {
     /* Before any file is written: a runner forked meanwhile would keep the tmpfs busy. */
     mount_in_bulk();
     own_files_make(init.root);
-    if (init.arena.failed)
-        init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
     FOR_EACH (mount, init.plan.mounts)
         if (!mount->in_bulk)
             mount_grant(mount);

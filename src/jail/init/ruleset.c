@@ -13,7 +13,7 @@ void ruleset_allow(int ruleset, int fd, mode_t type, enum landlock_access access
 
 void ruleset_allow_path(int ruleset, const char *path, mode_t type, enum landlock_access access) {
     SCOPED(drop_fd) int fd = file_open(AT_FDCWD, path, O_PATH, RESOLVE_NO_SYMLINKS);
-    ruleset_allow(ruleset, fd, type, access);
+    ruleset_allow(ruleset, must_not_run_out(fd, "add a Landlock rule"), type, access);
 }
 
 void ruleset_allow_devices(int ruleset) {

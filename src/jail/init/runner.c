@@ -16,6 +16,7 @@
 #include "jail/init/privileges.h"
 #include "jail/init/resident.h"
 #include "jail/init/session.h"
+#include "jail/init/undertaker.h"
 #include "jail/landlock.h"
 #include "jail/request.h"
 
@@ -109,10 +110,12 @@ static _Noreturn void become_worker(const struct runner_spec *spec, int program)
 
 void runner_main(const struct runner_spec *spec, int socket) {
     bool native = spec->kind == RUNNER_NATIVE;
+    bool has_undertaker = native && !init_has_own_root();
+    int at_death_of_init = has_undertaker ? SIGCONT : SIGKILL;
     /* It may have been forked while init's root was still the host's. */
     if (init.limits.kind == JAIL_NAMESPACES
             ? fchdir(init.root) < 0 || chroot(".") < 0 || chdir("/") < 0
-            : prctl(PR_SET_PDEATHSIG, SIGKILL, 0L, 0L, 0L) < 0)
+            : prctl(PR_SET_PDEATHSIG, (long)at_death_of_init, 0L, 0L, 0L) < 0)
         _exit(1);
     int worker = spec->kind == RUNNER_COMPONENT ? init.component_worker : init.worker;
     close_inherited(socket, init.divider, native ? -1 : worker);
@@ -124,10 +127,11 @@ void runner_main(const struct runner_spec *spec, int socket) {
     /* Orphans come back here, so a call's whole tree stays under its runner. */
     require(prctl(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L) == 0, "adopt orphans");
     require(setrlimit(RLIMIT_NOFILE, &init.open_files) == 0, "set a limit");
+    require(!has_undertaker || undertaker_start(), "start a thread");
     drop_privileges(spec);
     if (spec->resident.id)
         resident_serve(&spec->resident);
     else
         native_serve();
-    _exit(0);
+    undertaker_exit();
 }

@@ -12,6 +12,7 @@
 #include "jail/init/guards.h"
 #include "jail/init/init.h"
 #include "jail/init/own_folders.h"
+#include "jail/init/own_root.h"
 #include "jail/init/privileges.h"
 #include "jail/init/ruleset.h"
 #include "jail/init/session.h"
@@ -30,9 +31,9 @@ static int make_own_root(void) {
     if (!*path)
         return must(dup(init.root), "open the root");
     SCOPED(drop_fd) int parent = open_place(AT_FDCWD, path_parent(&init.arena, path));
-    must(mkdirat(parent, path_name(path), 0700), "make the sandbox's folder");
-    own_parent = take_fd(&parent);
-    return must(open_place(own_parent, path_name(path)), "open the sandbox's folder");
+    own_parent = must(take_fd(&parent), "open the sandboxes' folder");
+    own_root_sweep(own_parent);
+    return own_root_claim(own_parent, path_name(path));
 }
 
 void setup_remove_own_root(void) {

@@ -108,6 +108,11 @@ int tracee_take_fd(const struct seccomp_notif *call, int fd) {
     return guest < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, guest, fd, 0);
 }
 
+/* The guest may have gone. */
+static void send_answer(int listener, struct seccomp_notif_resp *answer) {
+    must_not_run_out(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, answer), "answer a guest");
+}
+
 void tracee_answer(int listener, uint64_t id, int error) {
     struct seccomp_notif_resp answer = {.id = id};
     if (error == TRACEE_CONTINUE)
@@ -115,7 +120,7 @@ void tracee_answer(int listener, uint64_t id, int error) {
     else
         answer.error = -error;
     if (error != TRACEE_ANSWERED)
-        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+        send_answer(listener, &answer);
 }
 
 int tracee_give(int listener, uint64_t id, int *fd, bool closes_on_exec) {
@@ -127,6 +132,6 @@ int tracee_give(int listener, uint64_t id, int *fd, bool closes_on_exec) {
     drop_fd(fd);
     if (answer.val < 0)
         return errno;
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    send_answer(listener, &answer);
     return TRACEE_ANSWERED;
 }

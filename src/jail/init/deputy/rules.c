@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/folder.h"
+#include "base/look.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "jail/init/init.h"
@@ -23,7 +24,7 @@ static mixed_list mixed_folders;
 
 static uint64_t time_of_change(const char *path) {
     struct stat info = {0};
-    lstat(path, &info);
+    look_lstat(&arena, path, &info);
     return nanoseconds_of(info.st_mtim);
 }
 
@@ -40,7 +41,7 @@ static void allow_all_but(const text_list *hidden, const char *path, mode_t type
         return;
     }
     LIST_ADD(&arena, &mixed_folders, (struct mixed_folder){path, time_of_change(path)});
-    FOLDER(folder, path);
+    LOOK_IN(&arena, folder, path);
     for (struct dirent *entry; (entry = folder_next(&folder));)
         if (entry->d_type == DT_DIR || entry->d_type == DT_REG)
             allow_all_but(&inside, path_join(&arena, path, entry->d_name), DTTOIF(entry->d_type));
@@ -79,8 +80,7 @@ void deputy_make_rules(void) {
     ruleset_allow(init.divider, init.proc, S_IFDIR, LANDLOCK_LIST);
     ruleset_allow(init.divider, init.worker, S_IFREG, LANDLOCK_READ);
     ruleset_allow(init.divider, init.component_worker, S_IFREG, LANDLOCK_READ);
-    if (arena.failed)
-        init_fail(HUTCH_SYSTEM, "the sandbox's init is out of memory");
+    must_be_whole(&arena);
 }
 
 bool deputy_rules_are_stale(void) {
