@@ -14,7 +14,7 @@ PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: coverage cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .PHONY: install tarball deb wheel dist package-proof ray-test
-.PHONY: fuzz guard-removal
+.PHONY: fuzz guard-removal fault-proof race-test load-test
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -82,6 +82,25 @@ coverage: sanitized macos-on-linux
 stage-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)
 	HUTCH_TEST_SEEDS=30 HUTCH_TEST_KILLS=200 $(PYTEST) tests/test_stage_recovery.py
+
+fault-proof: sanitized
+	$(call build,build/host,$(HOST),test-programs)
+	@ninja --quiet -C build/sanitized failing-programs
+	HUTCH_TEST_ALL_FAULTS=1 HUTCH_TEST_PATIENCE=3000 $(PYTEST) -rP tests/faults
+
+THREADED := $(addprefix tests/test_,c_programs.py python.py batch.py live.py) tests/mcp
+
+# The programs in the jail serve on one thread, and come from the plain build.
+race-test: sanitized
+	$(call build,build/host,$(HOST),test-programs)
+	$(call build,build/races,-S . -DHUTCH_HOST=ON -DHUTCH_PROGRAMS=ON -DHUTCH_RACES=ON,hutch hutch-http python test-programs)
+	@cp $(addprefix build/bin/hutch-,init wasm component gate) build/races/bin
+	HUTCH_TEST_RACES=1 HUTCH_TEST_HOSTS=sanitized $(PYTEST) $(THREADED)
+
+load-test: wasm
+	@deps/setup test
+	$(call build,build/host,$(HOST),test-programs)
+	HUTCH_TEST_HOSTS=$${HUTCH_TEST_HOSTS:-user} HUTCH_TEST_PATIENCE=3000 $(PYTEST) --numprocesses 0 -s tests/load.py
 
 FUZZ_SECONDS ?= 600
 LIBFUZZER := -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-fsanitize=fuzzer-no-link

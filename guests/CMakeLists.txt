@@ -35,6 +35,7 @@ function(add_tool name)
 endfunction()
 
 add_guest(probe "${root}/build/tools" "${root}/tests/guests/probe.c")
+add_guest(fault_probe "${root}/build/tools" "${root}/tests/guests/fault_probe.c")
 add_guest(count_lines "${root}/build/tools" "${root}/examples/demo/count_lines.c")
 add_guest(line_count "${root}/build/tools" "${root}/examples/tools/line-count/main.c")
 target_link_libraries(line_count yyjson)

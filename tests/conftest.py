@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 from component_snippets import compiled_snippets, snippet  # noqa: F401
-from harness import BUILD, ORDINARY_USER, PATIENCE, Hutch
+from harness import BUILD, FINDS_RACES, ORDINARY_USER, PATIENCE, Hutch
 from hosts import HOSTS, LACKS, prepare_hosts
 from network import Network
 
 IS_ROOT = os.geteuid() == 0
+SANITIZED = BUILD / ("races" if FINDS_RACES else "sanitized")
 CHOSEN_HOSTS = os.environ.get("HUTCH_TEST_HOSTS", "").split()
 OTHER_BUILD = os.environ.get("HUTCH_TEST_BUILD")  # Its programs stand in for those of both builds.
 
@@ -36,7 +37,7 @@ def installs():
     """Copies of both builds that any user can reach, wherever the checkout is."""
     with tempfile.TemporaryDirectory(prefix="hutch-builds-") as folder:
         os.chmod(folder, 0o755)
-        for name, build in (("plain", BUILD), ("sanitized", BUILD / "sanitized")):
+        for name, build in (("plain", BUILD), ("sanitized", SANITIZED)):
             parts = [build / part for part in ("bin", "lib", "tools", "python")]
             for source in (*parts, BUILD / "share"):
                 if source.exists():

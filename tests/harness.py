@@ -11,6 +11,7 @@ from types import SimpleNamespace
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 ORDINARY_USER = 65534
+FINDS_RACES = "HUTCH_TEST_RACES" in os.environ  # ThreadSanitizer's build stands for ASan's.
 SECRET = "dummy-secret-3f9a"
 TMP = "${TMPDIR:-/tmp}"  # For a guest's shell.
 PATIENCE = int(
@@ -36,6 +37,12 @@ def write(path, content, mode=None):
 
 def parse_result(text):
     return json.loads(text, object_hook=lambda fields: SimpleNamespace(**fields))
+
+
+def races_in(folder):
+    """ThreadSanitizer misses the descriptors of raw system calls, and misjudges their reuse."""
+    reports = "".join(path.read_text() for path in folder.glob("race.*")).split("=" * 18)
+    return [text for text in reports if "WARNING" in text and "is file descriptor" not in text]
 
 
 def remedies(result):
@@ -93,6 +100,8 @@ class Hutch:
             "[user]\nname = Test User\nemail = user@a.test\n[init]\ndefaultBranch = trunk\n",
         )
         self.env = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "HOST_TOKEN": SECRET}
+        if FINDS_RACES:
+            self.env["TSAN_OPTIONS"] = f"exitcode=0 log_path={scratch}/race"
         self.hands_over = True
         self.started = []
         self.network = None
@@ -187,5 +196,7 @@ class Hutch:
             for stream in (process.stdin, process.stdout, process.stderr):
                 if stream:
                     stream.close()
+        races = races_in(self.scratch)
         subprocess.run(["chmod", "-R", "u+rwx", self.scratch], capture_output=True, check=False)
         subprocess.run(["rm", "-rf", self.scratch], check=True)
+        assert not races, "".join(races)

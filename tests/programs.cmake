@@ -37,7 +37,7 @@ add_executable(restrict EXCLUDE_FROM_ALL tests/restrict.c)
 add_dependencies(test-programs restrict)
 
 # A component from a real toolchain. It takes the interfaces from a folder beside its world.
-if(NOT HUTCH_SANITIZE)
+if(NOT HUTCH_SANITIZE AND NOT HUTCH_RACES)
   set(source "${PROJECT_SOURCE_DIR}/tests/guests/component")
   add_custom_command(
     OUTPUT "${HUTCH_OUTPUT}/tools/snippets.wasm"
@@ -49,3 +49,4 @@ if(NOT HUTCH_SANITIZE)
   add_custom_target(snippets DEPENDS "${HUTCH_OUTPUT}/tools/snippets.wasm")
   add_dependencies(test-programs snippets)
 endif()
+include(tests/faults/programs.cmake)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from boxes import NAME, Box, listed
-from harness import ORDINARY_USER, SECRET, remedies, wait_until, write
+from harness import FINDS_RACES, ORDINARY_USER, SECRET, remedies, wait_until, write
 
 WAITER = "echo ready; exec sleep 999"
 
@@ -190,7 +190,8 @@ def test_many_calls_run_at_once_and_leave_nothing_behind(hutch, box):
     for number, client in enumerate(clients):
         assert client.communicate(b"%d" % number)[0] == b"%d" % number
     wait_until(lambda: descriptors() <= before, "the descriptors are closed")
-    wait_until(lambda: len(os.listdir(f"/proc/{box.pid}/task")) <= 6, "the threads have left")
+    most = 6 + FINDS_RACES  # ThreadSanitizer has a thread of its own.
+    wait_until(lambda: len(os.listdir(f"/proc/{box.pid}/task")) <= most, "the threads have left")
 
 
 @pytest.mark.once

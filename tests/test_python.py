@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import ROOT
+from harness import FINDS_RACES, ROOT
 
 SCENARIOS = ROOT / "tests/python_scenarios.py"
 NAMES = [
@@ -18,7 +18,8 @@ NAMES = [
 
 @functools.cache
 def sanitizer_library():
-    return subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    name = "libtsan.so" if FINDS_RACES else "libasan.so"
+    return subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
 
 
 @pytest.fixture
