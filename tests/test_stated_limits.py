@@ -367,6 +367,32 @@ def test_a_limit_holds_what_fits_and_refuses_more(hutch, row):
     assert row.refusal in row.ask(hutch, row.past or row.fits + 1)
 
 
+def test_a_link_that_leads_back_through_itself_is_given_up(hutch):
+    cap(hutch)
+    (hutch.work / ".mcp.json").symlink_to(".mcp.json/../.mcp.json")
+    assert hutch.ok("echo ran") == "ran\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["a/" * 250_000 + "..", f"{DEEP}d" + "/../d" * 20_000],
+    ids=["missing", "there and back"],
+)
+def test_a_long_path_in_a_git_file_takes_little_memory(hutch, path):
+    cap(hutch, 32 * MIB)
+    repository(hutch)
+    hutch.host("mkdir", "-p", f"{DEEP}d")
+    write(hutch.work / ".gitmodules", f'[submodule "a"]\npath = {path}\n')
+    assert ALLOWED in check(hutch)
+
+
+def test_many_secrets_take_little_memory(hutch):
+    cap(hutch, 64 * MIB)
+    hutch.env["TOKEN"] = "a-dummy-secret"
+    flags = [f"--secret=TOKEN@http://h{number}.test" for number in range(4096)]
+    assert '"ran' in tool(hutch, "bash", *flags, command="echo ran")
+
+
 def test_many_nulls_take_little_time(hutch):
     cap(hutch)
     nulls = "".join(f'"k{number}": 0, "args": null, "file": null, ' for number in range(150_000))

@@ -164,34 +164,52 @@ static const char *as_spelled_on_disk(struct arena *arena, const char *path) {
     return IS_FOR_MACOS && realpath(path, spelled) ? arena_text(arena, spelled) : path;
 }
 
+/* Nothing is below a missing name. Returns what follows the ".." that leaves it again, or NULL. */
+static const char *past_missing(const char *path) {
+    for (size_t depth = 1; *(path += strspn(path, "/"));) {
+        depth += path_below("..", path) ? -1 : !path_below(".", path);
+        path += strcspn(path, "/");
+        if (!depth)
+            return path;
+    }
+    return NULL;
+}
+
+/* A guest may have written the path, so the steps on the way leave nothing in the arena. */
 const char *file_resolve(struct arena *arena, const char *from, const char *path,
                          text_list *links) {
-    const char *reached = *path == '/' ? "/" : from;
+    char reached[PATH_MAX], target[PATH_MAX];
+    if (snprintf(reached, sizeof reached, "%s", *path == '/' ? "/" : from) >= PATH_MAX)
+        return path_tidy(arena, path_join(arena, from, path));
+    SCRATCH_ARENA(detours);
     int followed = 0;
     while (*(path += strspn(path, "/"))) {
+        SCRATCH_ARENA(step);
         size_t length = strcspn(path, "/");
-        const char *name = arena_slice(arena, path, length);
+        const char *name = arena_slice(&step, path, length);
         path += length;
         if (text_equal(name, "."))
             continue;
-        if (text_equal(name, "..")) {
-            reached = path_parent(arena, reached);
-            continue;
+        bool goes_up = text_equal(name, "..");
+        const char *next = goes_up ? path_parent(&step, reached) : path_join(&step, reached, name);
+        arena->failed |= step.failed;
+        ssize_t size = goes_up ? -1 : read_link(arena, next, target);
+        if (size < 0 && !goes_up && errno != EINVAL) {
+            const char *rest = past_missing(path);
+            if (!rest)
+                return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path))
+                             : arena_text(arena, next);
+            path = rest;
+        } else if (size < 0 || followed++ >= MAX_LINKS_IN_PATH) {
+            snprintf(reached, sizeof reached, "%s", as_spelled_on_disk(&step, next));
+        } else {
+            if (links)
+                LIST_ADD(arena, links, arena_text(arena, next));
+            path = arena_format(&detours, "%.*s%s", (int)size, target, path);
+            arena->failed |= detours.failed;
+            if (*path == '/')
+                stpcpy(reached, "/");
         }
-        const char *next = path_join(arena, reached, name);
-        char target[PATH_MAX];
-        ssize_t size = read_link(arena, next, target);
-        if (size < 0 && errno != EINVAL && !strstr(path, ".."))
-            return *path ? path_tidy(arena, arena_format(arena, "%s%s", next, path)) : next;
-        if (size < 0 || followed++ == MAX_LINKS_IN_PATH) {
-            reached = as_spelled_on_disk(arena, next);
-            continue;
-        }
-        if (links)
-            LIST_ADD(arena, links, next);
-        path = arena_format(arena, "%.*s%s", (int)size, target, path);
-        if (*path == '/')
-            reached = "/";
     }
-    return reached;
+    return arena_text(arena, reached);
 }

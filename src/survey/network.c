@@ -47,20 +47,23 @@ static void grant_trust(struct view *view, const char *variable) {
 
 /* Git asks only once a server has said 401. Forges take any user name with a token. */
 static const char *git_credentials(struct arena *arena, const text_list *secrets) {
-    const char *text = "";
+    SCOPED(buffer_free) struct buffer text = {.limit = SIZE_MAX / 2};
     FOR_EACH (entry, *secrets) {
         struct secret_rule secret;
         const struct host_rule *rule = &secret.toward;
         if (secret_rule_parse(arena, *entry, &secret) || rule->first_port != rule->last_port)
             continue;
-        text = arena_format(arena,
-                            "%s[credential \"%s://%s%s:%u\"]\n\tusername = x-access-token\n"
-                            "\thelper = \"!echo password=%s #\"\n",
-                            text, rule->protocols == PROTOCOL_TLS ? "https" : "http",
-                            rule->match == MATCH_BELOW ? "*." : "", host_format(arena, &rule->host),
-                            rule->first_port, secret_placeholder(arena, secret.name));
+        const char *section =
+            arena_format(arena,
+                         "[credential \"%s://%s%s:%u\"]\n\tusername = x-access-token\n"
+                         "\thelper = \"!echo password=%s #\"\n",
+                         rule->protocols == PROTOCOL_TLS ? "https" : "http",
+                         rule->match == MATCH_BELOW ? "*." : "", host_format(arena, &rule->host),
+                         rule->first_port, secret_placeholder(arena, secret.name));
+        buffer_put(&text, section, strlen(section));
     }
-    return text;
+    arena->failed |= text.failed;
+    return text.length ? arena_slice(arena, text.data, text.length) : "";
 }
 
 /* Most resolvers ask there anyway, but some insist on the file. */
