@@ -154,7 +154,8 @@ def test_a_hidden_file_that_the_host_saves_stays_hidden(hutch):
     path.rename(hutch.work / "app/backup")
     write(path, SECRET)
     write(hutch.work / "later", SECRET)
-    assert box.run("cat", "app/.env", "app/backup", "later").stdout == ""
+    write(hutch.work / ".env", SECRET)
+    assert box.run("cat", "app/.env", "app/backup", "later", ".env").stdout == ""
     (hutch.work / "app").rename(hutch.work / "old")
     write(path, SECRET)
     write(hutch.work / "app/plain", "plain")

@@ -177,6 +177,10 @@ hutch_status guard_hidden(struct view *view, const text_list *patterns, hutch_er
             return error_set(
                 err, HUTCH_INVALID,
                 "cannot hide '%s': globs have no {a,b} lists; give one --hide for each", *given);
+        /* The top of the work dir is where a file such as .env is most often made later. */
+        const char *name = text_starts(pattern, "**/") ? pattern + strlen("**/") : "";
+        if (view->work_dir && *name && !strpbrk(name, WILDCARDS "\\/"))
+            hide(view, view->work_dir, name, false);
         text_list bases = bases_of(view, pattern);
         FOR_EACH (base, bases)
             add_pattern(&walk, *base, pattern);
