@@ -52,8 +52,7 @@ bool file_read_all(int fd, struct buffer *into) {
     }
 }
 
-static char *read_text(struct arena *arena, const char *path, size_t max_size) {
-    SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+char *file_read_regular(struct arena *arena, int fd, size_t max_size, size_t *size) {
     struct stat info;
     if (fd < 0 || fstat(fd, &info) < 0)
         return NULL;
@@ -61,15 +60,17 @@ static char *read_text(struct arena *arena, const char *path, size_t max_size) {
     if (!S_ISREG(info.st_mode) || (size_t)info.st_size > max_size)
         return NULL;
     char *text = arena_take(arena, (size_t)info.st_size + 1);
-    ssize_t size = text ? read(fd, text, (size_t)info.st_size) : -1;
-    if (size < 0)
+    ssize_t got = text ? read(fd, text, (size_t)info.st_size) : -1;
+    if (got < 0)
         return NULL;
-    text[size] = '\0';
+    *size = (size_t)got;
+    text[got] = '\0';
     return text;
 }
 
 char *file_read_text(struct arena *arena, const char *path, size_t max_size) {
-    char *text = read_text(arena, path, max_size);
+    SCOPED(drop_fd) int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    char *text = file_read_regular(arena, fd, max_size, &(size_t){0});
     if (!text)
         look_failed(arena, path);
     return text;

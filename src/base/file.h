@@ -19,6 +19,9 @@ struct made_file {
 int file_open(int dir, const char *path, int flags, unsigned resolve);
 /* Appends the rest of `fd` to `into` and puts a NUL after it. */
 bool file_read_all(int fd, struct buffer *into);
+/* The content of `fd`, which may be -1, and a NUL. Fails with EINVAL if it is no regular file, and
+ * with EFBIG if it is too large. */
+char *file_read_regular(struct arena *arena, int fd, size_t max_size, size_t *size);
 /* Reads a regular file. It cannot be made to wait by a FIFO or a device in that place. */
 char *file_read_text(struct arena *arena, const char *path, size_t max_size);
 /* One read of a kernel file, ended with a NUL. `into` is empty on failure. */

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <iconv.h>
-#include <sys/stat.h>
 #include <yyjson.h>
 
 #include "base/error.h"
@@ -57,25 +56,22 @@ static void unify_line_ends(char *text) {
 
 static hutch_status read_bytes(struct arena *arena, int fd, char **bytes, size_t *size,
                                hutch_error *err) {
-    struct stat info;
-    if (fd < 0 && errno == EXDEV)
+    if ((*bytes = file_read_regular(arena, fd, (size_t)MAX_FILE_KIB << 10, size)))
+        return HUTCH_OK;
+    if (arena->failed)
+        return error_no_memory(err);
+    switch (errno) {
+    case EXDEV:
         return error_set(err, HUTCH_DENIED,
                          "it leads out of the skill's folder; give a relative path inside it");
-    if (fd < 0 || fstat(fd, &info) < 0)
-        return error_set(err, HUTCH_INVALID, "cannot open it: %m");
-    if (!S_ISREG(info.st_mode))
-        return error_set(err, HUTCH_INVALID, "it is %s; name a text file",
-                         S_ISDIR(info.st_mode) ? "a folder" : "not a regular file");
-    if (info.st_size > MAX_FILE_KIB * 1024)
+    case EINVAL:
+        return error_set(err, HUTCH_INVALID,
+                         "it is a folder, or not a regular file; name a text file");
+    case EFBIG:
         return error_set(err, HUTCH_LIMIT, "it is over the limit of %d KiB", MAX_FILE_KIB);
-    if (!(*bytes = arena_take(arena, (size_t)info.st_size + 1)))
-        return error_no_memory(err);
-    ssize_t got = read(fd, *bytes, (size_t)info.st_size);
-    if (got < 0)
-        return error_set(err, HUTCH_INVALID, "cannot read it: %m");
-    (*bytes)[got] = '\0';
-    *size = (size_t)got;
-    return HUTCH_OK;
+    default:
+        return error_set(err, HUTCH_INVALID, "cannot %s it: %m", fd < 0 ? "open" : "read");
+    }
 }
 
 hutch_status text_file_read(struct arena *arena, int dir, const char *path, unsigned resolve,

@@ -9,11 +9,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/path.h"
+#include "base/scope.h"
 #include "base/text.h"
 #include "jail/init/census.h"
-#include "jail/init/git_folder.h"
+#include "jail/init/git_adopt.h"
 #include "jail/init/git_sweep.h"
 #include "jail/init/init.h"
 #include "jail/init/mounts.h"
@@ -281,7 +281,7 @@ static size_t append_guard(struct plan_guard guard) {
     return index;
 }
 
-static size_t add_guard(size_t parent, const char *name, enum guard_kind kind) {
+size_t guards_add(size_t parent, const char *name, enum guard_kind kind) {
     const char *path = path_join(&init.arena, guard_at(parent)->path, name);
     return append_guard((struct plan_guard){path, guard_at(parent)->mount, parent, kind,
                                             kind == GUARD_PIN,
@@ -302,7 +302,7 @@ static bool is_named(size_t index, const char *name) {
 }
 
 /* Children come after their parent. */
-static size_t child_named(size_t parent, const char *name) {
+size_t guards_find_child(size_t parent, const char *name) {
     for (size_t i = parent + 1; i < init.plan.guards.count; i++)
         if (guard_at(i)->parent == parent && is_named(i, name))
             return i;
@@ -317,41 +317,11 @@ static size_t root_of(const struct plan_mount *mount) {
     return NO_PARENT;
 }
 
-static void guard_git_dir(size_t parent, const char *name) {
-    static const char *const names[] = {"commondir", "config", "config.worktree", "gitdir",
-                                        "hooks"};
-    size_t git_dir = add_guard(parent, name, GUARD_PIN);
-    for (size_t i = 0; i < COUNT(names); i++)
-        add_guard(git_dir, names[i], GUARD_EXCLUSIVE);
-    add_guard(git_dir, "modules", GUARD_GIT_DIRS);
-}
-
-/* The host has added a worktree or a submodule. */
-static void adopt_git_dirs(size_t index) {
-    SCRATCH_ARENA(arena);
-    const char *mount = init.plan.mounts.at[guard_at(index)->mount].guest;
-    const char *path = path_join(&arena, mount, guard_at(index)->path);
-    LOOK_IN(&arena, dir, path);
-    for (struct dirent *entry; (entry = folder_next(&dir));) {
-        if (entry->d_type != DT_DIR || child_named(index, entry->d_name) != NO_PARENT)
-            continue;
-        enum git_folder found = git_folder_at(path_join(&arena, path, entry->d_name));
-        if (found == GIT_FOLDER_REPOSITORY)
-            guard_git_dir(index, entry->d_name);
-        else if (found == GIT_FOLDER_ABOVE_REPOSITORY)
-            add_guard(index, entry->d_name, GUARD_GIT_DIRS);
-        else
-            awaits_git_dir = true;
-    }
-    must_be_whole(&arena);
-}
-
 static bool may_have_new_git_dirs(size_t index) {
     return guard_at(index)->kind == GUARD_GIT_DIRS && !take_note && states[index].folder >= 0;
 }
 
-/* Returns whether that takes a new guard, which is then still to be mended. */
-static bool hide_in(const struct plan_mount *mount, const char *below) {
+bool guards_hide(const struct plan_mount *mount, const char *below) {
     SCRATCH_ARENA(arena);
     size_t at = root_of(mount);
     if (at == NO_PARENT)
@@ -360,15 +330,15 @@ static bool hide_in(const struct plan_mount *mount, const char *below) {
     char *rest = (char *)arena_text(&arena, below);
     for (const char *name; !arena.failed && (name = strsep(&rest, "/"));) {
         size_t parent = at;
-        at = child_named(parent, name);
+        at = guards_find_child(parent, name);
         if (at == NO_PARENT)
-            at = add_guard(parent, name, GUARD_PIN);
+            at = guards_add(parent, name, GUARD_PIN);
         if (guard_at(at)->kind == GUARD_HIDE)
             return false;
         if (rest && states[at].folder < 0 && S_ISDIR(states[at].seen.type))
             watch(at, states[parent].folder, name);
     }
-    must(arena.failed ? -1 : 0, "hide a file that has moved");
+    must_be_whole(&arena);
     init.plan.guards.at[at].kind = GUARD_HIDE;
     states[at].seen = (struct identity){0};
     return true;
@@ -386,25 +356,11 @@ static void track_hidden(size_t index) {
         *before = take_fd(&now);
 }
 
-/* Gives a guard to each hidden file that the host has moved under a stage. Returns whether any
- * needed one. */
 static bool follow_hidden_files(void) {
     for (size_t i = 0; i < init.plan.guards.count; i++)
         if (guard_at(i)->kind == GUARD_HIDE && states[guard_at(i)->parent].suspect)
             track_hidden(i);
-    SCRATCH_ARENA(arena);
-    text_list moved = {0};
-    moved_list(&arena, &moved);
-    bool any = false;
-    FOR_EACH (shown, moved) {
-        const char *host = overlay_host_path(&arena, *shown);
-        FOR_EACH (mount, init.plan.mounts) {
-            const char *below = host ? path_below(mount->host, host) : NULL;
-            any |= below && *below && hide_in(mount, below);
-        }
-    }
-    must(arena.failed ? -1 : 0, "hide a file that has moved");
-    return any;
+    return moved_hide_again();
 }
 
 static void mend_all(void) {
@@ -415,7 +371,7 @@ static void mend_all(void) {
             mend(i);
         any_appeared |= states[i].appeared;
         if (may_have_new_git_dirs(i) && has_started)
-            adopt_git_dirs(i);
+            awaits_git_dir |= !git_adopt(i);
     }
 }
 
@@ -503,7 +459,7 @@ enum guard_effect guards_effect_at(const struct plan_mount *mount, const char *p
         size_t length = strcspn(rest, "/");
         snprintf(name, sizeof name, "%.*s", (int)length, rest);
         rest += length + (rest[length] == '/');
-        at = child_named(at, name);
+        at = guards_find_child(at, name);
         if (at == NO_PARENT || !states[at].applied)
             continue;
         if (guard_at(at)->kind == GUARD_HIDE)

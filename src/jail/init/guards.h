@@ -28,6 +28,14 @@ void guards_suspect(int folder);
  * new must be the host's. */
 void guards_check(guard_note_fn *note, bool after_call);
 
+/* For what the host adds or moves. A guard is known by its index in the plan, and takes effect when
+ * the check that added it ends. */
+size_t guards_add(size_t parent, const char *name, enum guard_kind kind);
+/* Returns NO_PARENT if there is none. */
+size_t guards_find_child(size_t parent, const char *name);
+/* Returns false if that path is hidden already. */
+bool guards_hide(const struct plan_mount *mount, const char *below);
+
 /* Whether `test` holds for the open folder of any guarded repository. */
 bool guards_any_git_dir(bool (*test)(int git_dir));
 /* Whether the file `name` in that folder is a repository's config, and is kept read-only. */

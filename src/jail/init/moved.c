@@ -4,7 +4,9 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "jail/init/guards.h"
 #include "jail/init/init.h"
+#include "jail/init/overlay.h"
 
 static int *files;
 static size_t count;
@@ -26,4 +28,20 @@ void moved_list(struct arena *arena, text_list *into) {
             LIST_ADD(arena, into, path);
         }
     }
+}
+
+bool moved_hide_again(void) {
+    SCRATCH_ARENA(arena);
+    text_list moved = {0};
+    moved_list(&arena, &moved);
+    bool any = false;
+    FOR_EACH (shown, moved) {
+        const char *host = overlay_host_path(&arena, *shown);
+        FOR_EACH (mount, init.plan.mounts) {
+            const char *below = host ? path_below(mount->host, host) : NULL;
+            any |= below && *below && guards_hide(mount, below);
+        }
+    }
+    must_be_whole(&arena);
+    return any;
 }

@@ -8,3 +8,5 @@
 void moved_keep_hidden(int file);
 /* Adds the paths that they have now. */
 void moved_list(struct arena *arena, text_list *into);
+/* In a stage, gives each a guard at that path. Returns whether any needed one. */
+bool moved_hide_again(void);
