@@ -14,7 +14,7 @@ PYTEST = $(TOOLS)/pytest --quiet --numprocesses 3 $(if $(ONLY),-k "$(ONLY)")
 .PHONY: all native wasm python sanitized demo test wasi-testsuite cpython-test humaneval old-kernel-test stage-proof lint format bench clean
 .PHONY: coverage cross-aarch64 aarch64-test cross-macos cross-check macos-on-linux
 .PHONY: install tarball deb wheel dist package-proof ray-test
-.PHONY: fuzz guard-removal fault-proof race-test load-test
+.PHONY: fuzz guard-removal fault-proof limits-proof race-test load-test
 .NOTPARALLEL:
 
 # $(call build,FOLDER,OPTIONS,TARGETS): configures when the options have changed, then builds.
@@ -82,6 +82,9 @@ coverage: sanitized macos-on-linux
 stage-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)
 	HUTCH_TEST_SEEDS=30 HUTCH_TEST_KILLS=200 $(PYTEST) tests/test_stage_recovery.py
+
+limits-proof: sanitized
+	HUTCH_TEST_COSTLY=1 $(PYTEST) tests/test_stated_limits.py
 
 fault-proof: sanitized
 	$(call build,build/host,$(HOST),test-programs)
@@ -158,6 +161,7 @@ bench: wasm python
 	python3 bench/exec.py
 	python3 bench/batch.py
 	python3 bench/stage.py
+	python3 bench/growth.py
 	PYTHONPATH=build/python python3 bench/interfaces.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/python.py
 	PYTHONPATH=build/python build/deps/python-peers/bin/python bench/enforcers.py
