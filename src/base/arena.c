@@ -2,9 +2,12 @@
 
 #include <stdalign.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/scope.h"
 
 #ifndef ARENA_BLOCK_SIZE
 #define ARENA_BLOCK_SIZE 16000
@@ -12,20 +15,47 @@
 
 struct arena_block {
     struct arena_block *older;
+    size_t room;
     alignas(max_align_t) char bytes[];
 };
+
+/* musl maps and unmaps nearly every block, which slows a short call. */
+#if defined(__linux__) && !defined(__GLIBC__)
+enum { LARGEST_SPARE = 128 << 10 };
+#else
+enum { LARGEST_SPARE = 0 };
+#endif
+static _Atomic(struct arena_block *) spares[8];
+
+static void release(struct arena_block *block) {
+    for (size_t i = 0; i < COUNT(spares) && block && block->room <= LARGEST_SPARE; i++)
+        block = atomic_exchange(&spares[i], block);
+    free(block);
+}
+
+static struct arena_block *obtain(size_t room) {
+    for (size_t i = 0; i < COUNT(spares) && room <= LARGEST_SPARE; i++) {
+        struct arena_block *spare = atomic_exchange(&spares[i], NULL);
+        if (spare && spare->room >= room)
+            return spare;
+        free(atomic_exchange(&spares[i], spare));
+    }
+    struct arena_block *block = malloc(sizeof *block + room);
+    if (block)
+        block->room = room;
+    return block;
+}
 
 void *arena_take(struct arena *arena, size_t size) {
     size = (size + alignof(max_align_t)) & ~(alignof(max_align_t) - 1);
     if (size > arena->left) {
-        size_t room = size > ARENA_BLOCK_SIZE ? size : ARENA_BLOCK_SIZE;
-        struct arena_block *block = malloc(sizeof *block + room);
+        struct arena_block *block = obtain(size > ARENA_BLOCK_SIZE ? size : ARENA_BLOCK_SIZE);
         if (!block) {
             arena->failed = true;
             return NULL;
         }
         block->older = arena->blocks;
-        *arena = (struct arena){block, block->bytes, room, arena->failed, arena->unseen};
+        *arena = (struct arena){block, block->bytes, block->room, arena->failed, arena->unseen};
     }
     void *taken = arena->next;
     arena->next += size;
@@ -36,7 +66,7 @@ void *arena_take(struct arena *arena, size_t size) {
 void arena_free(struct arena *arena) {
     for (struct arena_block *block = arena->blocks, *older; block; block = older) {
         older = block->older;
-        free(block);
+        release(block);
     }
     *arena = (struct arena){0};
 }
