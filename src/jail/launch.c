@@ -48,19 +48,22 @@ static bool keep_capabilities(void) {
 static bool give_streams(int socket, int output) {
     socket = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
     output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);
-    return socket >= 0 && output >= 0 && dup2(socket, PARENT_SOCKET) >= 0 &&
-           dup2(output, STDOUT_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0 &&
+    return socket >= 0 && output >= 0 && syscall(SYS_dup3, socket, PARENT_SOCKET, 0) >= 0 &&
+           syscall(SYS_dup3, output, STDOUT_FILENO, 0) >= 0 &&
+           syscall(SYS_dup3, output, STDERR_FILENO, 0) >= 0 &&
            syscall(SYS_close_range, STDERR_FILENO + 1, UINT_MAX, 0) == 0;
 }
 
-/* Runs in the embedder's memory, so it makes system calls and nothing else. The exec leaves that
- * memory, the environment and every other descriptor behind. */
+/* Runs in the embedder's memory, so it makes system calls and nothing else, and past any
+ * wrapper that keeps track of descriptors. The exec leaves that memory, the environment and every
+ * other descriptor behind. */
 __attribute__((no_sanitize("address", "thread"))) static int become_program(void *argument) {
     struct launch *launch = argument;
     scheduler_ask_short_slice();
     if (launch->complaints >= 0)
         setpgid(0, 0);
-    int output = launch->complaints < 0 ? open("/dev/null", O_RDWR) : launch->complaints;
+    int output = launch->complaints < 0 ? (int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR)
+                                        : launch->complaints;
     if (output >= 0 && (!launch->namespaces || keep_capabilities()) &&
         give_streams(launch->socket, output))
         execve(launch->program, launch->argv, launch->env);

@@ -34,6 +34,7 @@ struct transport {
     atomic_int threads, idle_threads;
     atomic_bool timer_is_set;
     pthread_mutex_t output_lock;
+    atomic_uint turns; /* Epoll orders them, but C's rules and ThreadSanitizer do not know that. */
     /* These belong to the thread whose turn it is. */
     struct lines lines;
     struct client client;
@@ -104,8 +105,10 @@ static bool become_idle(struct transport *transport) {
     return true;
 }
 
-static void pass_turn(const struct transport *transport) {
-    if (lines_may_have_more(&transport->lines))
+static void pass_turn(struct transport *transport) {
+    bool has_more = lines_may_have_more(&transport->lines);
+    transport->turns++;
+    if (has_more)
         watch(transport, EPOLL_CTL_MOD, transport->always_ready, LINES_ARE_LEFT);
     else
         watch(transport, EPOLL_CTL_MOD, transport->input_signal, INPUT_IS_READY);
@@ -154,6 +157,7 @@ static void *serve(void *argument) {
             was_busy = true;
             continue;
         }
+        transport->turns++;
         if (event.data.u32 == INPUT_IS_READY)
             lines_fill(&transport->lines, STDIN_FILENO);
         was_busy = take_turn(transport);
