@@ -130,7 +130,7 @@ bool file_make_dirs(int dir, const char *path, mode_t mode) {
 int file_make_folder(struct arena *arena, int root, const char *path) {
     unsigned confined = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV;
     int folder = file_open(root, path, O_PATH | O_DIRECTORY, confined);
-    if (folder >= 0 || errno != ENOENT || !*path || !path[1])
+    if (folder >= 0 || errno != ENOENT || !path_has_name(path))
         return folder;
     SCOPED(drop_fd) int parent = file_make_folder(arena, root, path_parent(arena, path));
     if (parent < 0 || mkdirat(parent, path_name(path), 0755) < 0)

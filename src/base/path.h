@@ -18,3 +18,8 @@ int path_compare(const char *a, const char *b);
 /* The parts of a list such as PATH. Empty ones are left out. */
 text_list path_split_list(struct arena *arena, const char *list);
 const char *path_join_list(struct arena *arena, const text_list *parts);
+
+/* Whether an absolute path is more than "/". The empty text of a failed arena is not. */
+static inline bool path_has_name(const char *path) {
+    return *path && path[1];
+}

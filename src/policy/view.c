@@ -73,7 +73,9 @@ static struct verdict refusal(struct arena *arena, const char *reason, const cha
         flag = "--allow-socket";
     return (struct verdict){
         .reason = reason,
-        .remedy = path[1] ? arena_format(arena, "%s %s", flag, text_shell_word(arena, path)) : "",
+        .remedy = path_has_name(path)
+                      ? arena_format(arena, "%s %s", flag, text_shell_word(arena, path))
+                      : "",
     };
 }
 

@@ -85,7 +85,7 @@ static void explain_word(const hutch_sandbox *sandbox, const char *dir, const ch
     if (is_on_host(host)) {
         if (!deny_if_refused(view, host, false, result) && write_failed)
             deny_if_refused(view, host, true, result);
-    } else if (folder[1] && is_on_host(folder) &&
+    } else if (path_has_name(folder) && is_on_host(folder) &&
                (write_failed || !is_in_jail(sandbox, folder) ||
                 (view_leads_to_grant(view, folder) && !text_equal(folder, "/tmp")))) {
         deny_if_refused(view, host, true, result);
@@ -144,7 +144,8 @@ static void explain_complaints(const hutch_sandbox *sandbox, const char *dir,
 
 static void explain_missing_repository(const struct view *view, struct result *result) {
     struct arena *arena = &result->arena;
-    for (const char *dir = view->work_dir; dir && *dir && dir[1]; dir = path_parent(arena, dir)) {
+    for (const char *dir = view->work_dir; dir && path_has_name(dir);
+         dir = path_parent(arena, dir)) {
         if (is_on_host(path_join(arena, dir, ".git"))) {
             deny_if_refused(view, dir, true, result);
             return;
@@ -244,8 +245,8 @@ static void explain_wasm_miss(const struct view *view, const char *path, bool wr
     struct arena *arena = &result->arena;
     const char *host = file_resolve(arena, "/", path, NULL), *folder = path_parent(arena, host);
     if (!view->work_dir)
-        deny_relative(view, path + 1, result);
-    if (!folder[1] || !is_on_host(write ? folder : host) ||
+        deny_relative(view, path + (*path == '/'), result);
+    if (!path_has_name(folder) || !is_on_host(write ? folder : host) ||
         deny_if_refused(view, host, write, result) || text_starts(host, "/dev/") ||
         text_starts(host, "/proc/"))
         return;

@@ -19,7 +19,8 @@ static void add(struct arena *arena, text_list *preopens, const char *name, cons
 /* wasi-libc drops a path's leading slash, so a directory named /app also captures the relative path
  * app/main.py. */
 static bool shadows_entry(const struct view *view, struct arena *arena, const char *name) {
-    const char *entry = view->work_dir && name[1] ? path_join(arena, view->work_dir, name + 1) : "";
+    const char *entry =
+        view->work_dir && path_has_name(name) ? path_join(arena, view->work_dir, name + 1) : "";
     return look_access(arena, entry, F_OK) && !text_equal(entry, view_host_path(view, arena, name));
 }
 

@@ -73,7 +73,7 @@ static bool holds_python(struct arena *arena, const char *prefix) {
 /* Such a prefix holds far more than one installation. */
 static bool is_shared(struct view *view, const char *prefix) {
     const char *home = view->caller_home;
-    return !prefix[1] || text_equal(prefix, "/opt") ||
+    return !path_has_name(prefix) || text_equal(prefix, "/opt") ||
            (home && (path_below(prefix, home) ||
                      text_equal(prefix, file_resolve(&view->arena, home, ".local", NULL))));
 }

@@ -87,7 +87,7 @@ static struct wish wish_in_variable(struct arena *arena, const char *variable) {
 static text_list project_dirs(struct view *view) {
     text_list dirs = {0};
     for (const char *dir = view->work_dir ? view->work_dir : view->caller_dir; *dir;
-         dir = dir[1] ? path_parent(&view->arena, dir) : "")
+         dir = path_has_name(dir) ? path_parent(&view->arena, dir) : "")
         LIST_ADD(&view->arena, &dirs, dir);
     return dirs;
 }

@@ -253,7 +253,8 @@ static void visit_modules(struct search *search, const char *folder) {
 hutch_status guard_repositories(struct view *view, const struct caller *caller, hutch_error *err) {
     struct search search = {.view = view, .caller = caller};
     protect_files(&search, &caller->git, &(text_list){0});
-    for (const char *dir = view->work_dir; dir && view_reaches(view, dir, true) && dir[1];
+    for (const char *dir = view->work_dir;
+         dir && view_reaches(view, dir, true) && path_has_name(dir);
          dir = path_parent(&view->arena, dir))
         enqueue(&search, WORK_TREE, dir, NULL);
     FOR_EACH (grant, view->grants)
