@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 #include <poll.h>
 
+#include "base/error.h"
 #include "base/scope.h"
 #include "gate/gate.h"
 #include "gate/plain_http.h"
@@ -22,6 +23,7 @@ struct flow {
     bool source_has_ended, has_ended;
     bool is_broken; /* It ended because its source failed, or sent what cannot be passed on. */
     uint64_t *total;
+    bool has_run_out; /* Of memory. Neither peer knows, so each would wait for the other. */
 };
 
 static atomic_int pipe_count;
@@ -64,6 +66,8 @@ static bool holds_bytes(const struct flow *flow) {
 static size_t moved(struct flow *flow, ssize_t count) {
     if (count < 0 && errno != EAGAIN)
         flow->has_ended = true;
+    if (count < 0 && error_is_shortage(errno))
+        flow->is_broken = flow->has_run_out = true;
     return count < 0 ? 0 : (size_t)count;
 }
 
@@ -99,6 +103,7 @@ static void pass_on(struct relay *relay, struct flow *flow, const char *data, si
     }
     if (!flow->pending.failed && (relay->http || !size))
         write_held(flow);
+    flow->has_run_out |= flow->pending.failed && errno == ENOMEM;
     if (!is_fine || flow->pending.failed)
         flow->has_ended = flow->is_broken = true;
 }
@@ -193,7 +198,7 @@ void relay_run(struct relay *relay) {
         pass_on(relay, &out, relay->opening.data, relay->opening.length);
     bool is_closing = false, is_alive = true;
     while (is_alive && !(out.has_ended && (in.has_ended || is_closing)) && !in.is_broken &&
-           !(relay->http && plain_http_has_refused(relay->http)))
+           !out.has_run_out && !(relay->http && plain_http_has_refused(relay->http)))
         is_alive = wait_and_step(relay, &out, &in, &is_closing);
     gate.flushing -= is_closing;
     if (relay->http && plain_http_has_refused(relay->http))

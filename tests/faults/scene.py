@@ -55,7 +55,8 @@ FORBIDDEN = [
     ("-move", ".git"),
     ("-get", REFUSED_SITE),
 ]
-MAY_APPEAR = re.compile(r"work/output|home/\.(cache|local)(/.*)?")
+# Linux cannot rename a nameless file, so a tool can be killed between naming one and renaming it.
+MAY_APPEAR = re.compile(r"work/(output|\.hutch-\w+)|home/\.(cache|local)(/.*)?")
 # A worker may start before the mounts are made, and a guest before the host's root is let go.
 SIGNS_OF_CONFINEMENT = re.compile(
     r"status \S+ (NoNewPrivs|Seccomp|Cap|SigBlk|SigIgn|Umask)|limits \S+ Max (core )?file size"
