@@ -1,5 +1,6 @@
 """A worker whose guest has broken out of the engine is still held to the policy."""
 
+import ctypes
 import errno
 import json
 import os
@@ -369,7 +370,26 @@ def test_it_does_not_outlive_its_call(hutch):
     wait_until(lambda: state_of(worker) == "Z", "a worker that is woken is ended")
 
 
-def test_nor_does_one_that_may_only_read(hutch):
+@pytest.mark.hosts("user")
+def test_its_result_waits_until_it_has_stopped(hutch):
+    """As its tracer, the test holds the stop back."""
+    ptrace, seize, detach = ctypes.CDLL(None).ptrace, 0x4206, 17
+    box = hutch.live()
+    os.mkfifo(hutch.work / "go")
+    steps = [opening(hutch.work / "go"), call("read", LAST, SCRATCH, 1), report(code=7), WAIT]
+    box.begin(module(hutch, steps))
+    with open(hutch.work / "go", "w"):
+        (worker,) = workers_of(box.process.pid)
+        assert ptrace(seize, worker, None, None) == 0
+    try:
+        assert os.WSTOPSIG(os.waitpid(worker, 0)[1]) == signal.SIGSTOP
+        assert box.run("true").exit_code == 0
+    finally:
+        ptrace(detach, worker, None, ctypes.c_void_p(signal.SIGSTOP))
+    assert box.next_result().exit_code == 7
+
+
+def test_one_that_may_only_read_is_stopped_soon_after(hutch):
     folder = add_tool(hutch, policy={"files": "read"}).parent
     module(hutch, [report(), WAIT]).rename(folder / "tool.wat")
     box = Box(hutch).start()

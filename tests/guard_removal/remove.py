@@ -209,7 +209,7 @@ def main():
         counts[verdict] += 1
         if verdict != "applies":
             print(f"{verdict:8} {row.name}\n{'':8} {detail}".rstrip(), flush=True)
-    print(", ".join(f"{count} {verdict.lower()}" for verdict, count in counts.items()))
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
     sys.exit(any(verdict.isupper() for verdict in counts))
 
 
