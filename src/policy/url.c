@@ -79,11 +79,17 @@ const char *url_parse(struct arena *arena, const char *text, struct url *out) {
         return "write SCHEME://HOST/PATH";
     size_t host_end = (size_t)(authority + 3 - text) + strcspn(authority + 3, "/?#");
     UriUriA uri;
-    if (uriParseSingleUriA(&uri, with_escapes(arena, text, host_end, strcspn(text, "#")), NULL))
-        return "its scheme, user, host or port is malformed; write names in ASCII or punycode";
+    int failure =
+        uriParseSingleUriA(&uri, with_escapes(arena, text, host_end, strcspn(text, "#")), NULL);
+    arena->failed |= failure == URI_ERROR_MALLOC;
+    if (failure)
+        return arena->failed ? "out of memory"
+                             : "its scheme, user, host or port is malformed; write names in ASCII "
+                               "or punycode";
     const char *problem = "write SCHEME://HOST/PATH";
-    if (uri.scheme.first && length_of(uri.hostText) &&
-        uriNormalizeSyntaxExA(&uri, URI_NORMALIZE_PATH) == URI_SUCCESS)
+    failure = uriNormalizeSyntaxExA(&uri, URI_NORMALIZE_PATH);
+    arena->failed |= failure == URI_ERROR_MALLOC;
+    if (!failure && uri.scheme.first && length_of(uri.hostText))
         problem = take_parts(arena, &uri, out);
     uriFreeUriMembersA(&uri);
     return arena->failed ? "out of memory" : problem;
