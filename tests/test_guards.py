@@ -106,7 +106,6 @@ def test_credentials_stay_hidden_in_a_granted_home_unless_named(hutch, store):
         "work/.codex/config.toml",
         "work/.cursor/mcp.json",
         "work/.vscode/mcp.json",
-        "work/.github/agents/hutch.agent.md",
         "work/conf/policy.json",
     ],
 )

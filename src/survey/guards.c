@@ -130,10 +130,6 @@ static void guard_each(struct view *view, const char *from, const char *const *n
 static void guard_client_configs(struct view *view, const char *dir) {
     struct guard guard = {.reason = "an MCP client's config", .kind = GUARD_READ_ONLY};
     guard_each(view, dir, client_configs, COUNT(client_configs), guard);
-    /* VS Code's agents list their tools there. Unlike the rest, .github is an everyday name. */
-    guard.host = path_join(&view->arena, dir, ".github/agents");
-    if (access(guard.host, F_OK) == 0)
-        guard_add(view, dir, guard);
     LOOK_IN(&view->arena, claude, path_join(&view->arena, dir, ".claude"));
     for (struct dirent *entry; (entry = folder_next(&claude));) {
         guard.host = path_join(&view->arena, ".claude", entry->d_name);
