@@ -168,6 +168,16 @@ def test_who_may_read_a_file_stays_the_same_and_so_do_its_attributes(hutch, chan
         assert {name: os.getxattr(file, name) for name in os.listxattr(file)} == before
 
 
+@pytest.mark.once
+def test_a_file_that_cannot_be_replaced_is_not_changed_under_another_name(hutch, change):
+    stored = write(hutch.outside / "stored", "old")
+    os.setxattr(stored, "user.note", b"mine")
+    os.link(stored, hutch.work / "linked")
+    assert "other hard links" in change("linked")["content"] and stored.read_text() == "old"
+    stored.unlink()
+    assert not change("linked")["is_error"]
+
+
 def test_links_stay_links_and_lead_nowhere_new(hutch, change):
     target, outside = write(hutch.work / "target", "old"), write(hutch.outside / "file", "old")
     for name, destination in {"near": "target", "far": outside, "loop": "loop"}.items():

@@ -75,6 +75,9 @@ static const char *reason_for(int error) {
         return "it is a directory; glob lists the files in one";
     case ENOTDIR:
         return "a part of that path is a file, not a directory";
+    case EMLINK:
+        return "it has other hard links, and a new file would lack its owner or attributes; remove "
+               "it first, or change it with bash";
     case ENOSPC:
     case EDQUOT:
         return "the disk is full; nothing was changed";

@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "wasm/wasi/places.h"
 
+/* A new file would have another owner or other attributes. Guests see it for a file with links. */
+enum { WOULD_DIFFER = EMLINK };
+
 /* Leaves `place` at the name that its links lead to, which may be missing. */
 static int follow_links(struct wasi *wasi, struct place *place) {
     for (int followed = 0; followed < MAX_LINKS_IN_PATH; followed++) {
@@ -60,9 +63,9 @@ static int write_beside(const struct place *place, const struct stat *old, const
         file = openat(place->folder, temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     CHECK(errno_if(file < 0));
     snprintf(nameless, sizeof nameless, "/proc/self/fd/%d", file);
-    /* If it has inherited an ACL that the old one lacks, that error has it written in place. */
+    /* It may have inherited an ACL that the old one lacks. */
     bool would_differ = old && has_attributes(file);
-    errno = EACCES;
+    errno = WOULD_DIFFER;
     bool replaced = !would_differ &&
                     (!old || fchmod(file, old->st_mode & ALLPERMS & ~(S_ISUID | S_ISGID)) == 0) &&
                     file_write_all(file, data, size) &&
@@ -92,11 +95,14 @@ static int replace(const struct place *place, const void *data, size_t size) {
     CHECK(errno_if(fstat(old, &info) < 0));
     if (!S_ISREG(info.st_mode))
         return EINVAL;
-    if (!would_keep_owner(place, &info) || has_attributes(old))
-        return write_in_place(old, data, size);
-    error = write_beside(place, &info, data, size);
-    return error == EACCES || error == EROFS || error == EBUSY ? write_in_place(old, data, size)
-                                                               : error;
+    error = would_keep_owner(place, &info) && !has_attributes(old)
+                ? write_beside(place, &info, data, size)
+                : WOULD_DIFFER;
+    /* Its other names may lie outside the sandbox. */
+    bool must_stay = error == WOULD_DIFFER && info.st_nlink == 1;
+    return must_stay || error == EACCES || error == EROFS || error == EBUSY
+               ? write_in_place(old, data, size)
+               : error;
 }
 
 HOST_FUNCTION(replace_file) {
