@@ -138,13 +138,21 @@ def test_a_manifest_reads_the_same_however_it_was_saved(hutch):
     [
         ("https://json-schema.org/draft/2020-12/schema", "mine"),
         ("http://json-schema.org/draft-07/schema#", "mine"),
-        ("http://json-schema.org/draft-04/schema#", "$schema is not supported"),
+        ("http://json-schema.org/draft-04/schema#", "mine"),
+        ("http://json-schema.org/draft-03/schema#", "$schema is not supported"),
     ],
 )
 def test_a_schema_in_a_dialect_with_other_meanings_is_refused(hutch, dialect, said):
     add_tool(hutch, schema=OBJECT | {"$schema": dialect})
     done = hutch.cli("tool", "--list")
     assert (said in done.stdout + done.stderr, done.returncode == 0) == (True, said == "mine")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("bound", [True, 1])
+def test_an_exclusive_bound_must_be_a_number(hutch, bound):
+    add_tool(hutch, schema=OBJECT | {"properties": {"n": {"exclusiveMinimum": bound}}})
+    assert ("not true or false" in hutch.cli("tool", "--list").stderr) == (bound is True)
 
 
 SCHEMA = OBJECT | {

@@ -88,6 +88,9 @@ static const char *review(struct checker *checker, yyjson_val *schema, int depth
                 checker->arena,
                 "Hutch cannot check '%s'; say the rule in a description, and check it in the tool",
                 unchecked_keywords[i]);
+    if (yyjson_is_bool(yyjson_obj_get(schema, "exclusiveMinimum")) ||
+        yyjson_is_bool(yyjson_obj_get(schema, "exclusiveMaximum")))
+        return "write the bound itself as exclusiveMinimum or exclusiveMaximum, not true or false";
     yyjson_val *referred = follow(checker->root, json_text(schema, "$ref"));
     if (referred)
         add_referred(checker, referred);
@@ -103,7 +106,8 @@ static const char *review(struct checker *checker, yyjson_val *schema, int depth
 
 /* In older drafts, some keywords that are checked here mean something else. */
 static bool is_known_dialect(const char *name) {
-    static const char *const dialects[] = {"/2020-12/", "/2019-09/", "/draft-07/", "/draft-06/"};
+    static const char *const dialects[] = {"/2020-12/",  "/2019-09/",  "/draft-07/",
+                                           "/draft-06/", "/draft-04/", "json-schema.org/schema"};
     for (size_t i = 0; name && i < COUNT(dialects); i++)
         if (strstr(name, dialects[i]))
             return true;
