@@ -3,8 +3,10 @@
 #include <sodium/crypto_generichash_blake2b.h>
 #include <sodium/utils.h>
 
+#include "base/scope.h"
 #include "base/text.h"
 #include "batch/job.h"
+#include "lang/language.h"
 #include "policy/settings.h"
 
 enum { HASH_SIZE = crypto_generichash_blake2b_BYTES_MIN };
@@ -30,11 +32,14 @@ static struct digest finish(hash_state *hash) {
 struct digest digest_of_terms(const hutch_policy *policy, const char *language) {
     hash_state hash;
     crypto_generichash_blake2b_init(&hash, NULL, 0, HASH_SIZE);
-    add_text(&hash, language);
+    const struct language *known = language_named(language ? language : "python");
+    add_text(&hash, known ? known->name : NULL);
+    /* `hide` names the files of jobs and results, which may be moved. No job sees the others. */
+    const char *left_out[] = {"hide", "cache_dir", "max_cache_size", "audit_log"};
     const struct setting *setting;
     for (size_t i = 0; (setting = setting_at(i)); i++) {
-        /* `hide` names the files of jobs and results, which may be moved. */
-        if (!(policy->given & setting_bit(setting)) || text_equal(setting->shown.key, "hide"))
+        if (!(policy->given & setting_bit(setting)) ||
+            list_has(&(text_list){left_out, COUNT(left_out)}, setting->shown.key))
             continue;
         const void *field = (const char *)policy + setting->offset;
         add_text(&hash, setting->shown.key);
