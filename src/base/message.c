@@ -56,9 +56,12 @@ bool message_send_packet(int socket, struct iovec *parts, size_t part_count, con
         control->cmsg_len = CMSG_LEN(sizeof(int) * fd_count);
         memcpy(CMSG_DATA(control), fds, sizeof(int) * fd_count);
     }
-    while (sendmsg(socket, &header, MSG_NOSIGNAL) < 0)
+    while (sendmsg(socket, &header, MSG_NOSIGNAL) < 0) {
+        /* The user has too many descriptors in flight, for which musl has no words. */
+        errno = errno == ETOOMANYREFS ? EMFILE : errno;
         if (errno != EINTR)
             return false;
+    }
     return true;
 }
 

@@ -272,9 +272,12 @@ void grant_toolchains(struct view *view) {
     /* What a kept home holds may need any toolchain. */
     struct search search = {view, .wants_all = !view->commands.count || view->kept_home};
     text_list dirs = path_split_list(arena, view->caller_path);
-    FOR_EACH (dir, dirs)
-        LIST_ADD(arena, &search.entries,
-                 (struct entry){path_tidy(arena, path_join(arena, view->caller_dir, *dir))});
+    FOR_EACH (dir, dirs) {
+        const char *path = path_tidy(arena, path_join(arena, view->caller_dir, *dir));
+        /* As a shell does, pass over a mount that has died, such as Windows' under WSL. */
+        if (access(path, X_OK) == 0 || errno != EIO)
+            LIST_ADD(arena, &search.entries, (struct entry){path});
+    }
 
     FOR_EACH (name, view->commands)
         want(&search, *name);
