@@ -107,7 +107,7 @@ def test_the_death_of_init_is_an_error_and_ends_the_guest(hutch):
 
 @pytest.mark.once
 def test_a_repeated_request_to_terminate_leaves_time_to_tidy_up(hutch):
-    script = "trap 'trap \"\" TERM; echo; sleep 0.3; echo tidied' TERM; echo; sleep 99 & wait"
+    script = "trap 'trap \"\" TERM; echo; sleep 0.3; echo tidied' TERM; sleep 99 & echo; wait"
     process = hutch.start([hutch.program, "run", "sh", "-c", script])
     for _ in range(2):
         process.stdout.readline()

@@ -20,7 +20,7 @@ from test_filters import ALLOW, ENOSYS, number_of, verdict
 from test_git import git, make_repository
 from test_live import DESCRIBE, address_of
 from test_network import gate_of, talk
-from test_second_wall import descendants, workers_of
+from test_second_wall import descendants, worker_of
 from test_stage_git import assert_refused_until_named, plant
 from test_user_tools import add_tool
 from test_wasm import command, wasi
@@ -151,7 +151,7 @@ def test_the_owners_other_programs_cannot_read_init_a_worker_or_the_gate(hutch, 
         for pid in descendants(box.process.pid)
         if Path(f"/proc/{pid}/comm").read_text() == "hutch-init\n"
     )
-    (worker,) = workers_of(init)
+    worker = worker_of(init)
     pids = (box.process.pid, init, worker, gate_of(box.process))
     owner, *others = (os.stat(f"/proc/{pid}/mem").st_uid for pid in pids)
     assert owner not in others

@@ -1,5 +1,6 @@
 """A worker whose guest has broken out of the engine is still held to the policy."""
 
+import contextlib
 import ctypes
 import errno
 import json
@@ -362,7 +363,7 @@ def test_it_does_not_outlive_its_call(hutch):
     path = module(hutch, [*wait, opening(planted, os.O_CREAT | os.O_WRONLY), report(), WAIT])
     hutch.hand_over()
     assert box.run(path).exit_code == 0
-    (worker,) = workers_of(box.process.pid)
+    worker = worker_of(box.process.pid)
     write(hutch.work / "go", "x")
     assert (state_of(worker), planted.exists()) == ("T", False)
     assert (box.run(path).exit_code, planted.exists(), state_of(worker)) == (0, True, "T")
@@ -379,7 +380,7 @@ def test_its_result_waits_until_it_has_stopped(hutch):
     steps = [opening(hutch.work / "go"), call("read", LAST, SCRATCH, 1), report(code=7), WAIT]
     box.begin(module(hutch, steps))
     with open(hutch.work / "go", "w"):
-        (worker,) = workers_of(box.process.pid)
+        worker = worker_of(box.process.pid)
         assert ptrace(seize, worker, None, None) == 0
     try:
         assert os.WSTOPSIG(os.waitpid(worker, 0)[1]) == signal.SIGSTOP
@@ -394,12 +395,17 @@ def test_one_that_may_only_read_is_stopped_soon_after(hutch):
     module(hutch, [report(), WAIT]).rename(folder / "tool.wat")
     box = Box(hutch).start()
     box.tool("mine")
-    (worker,) = workers_of(box.pid)
+    worker = worker_of(box.pid)
     wait_until(lambda: state_of(worker) == "T", "it is stopped")
 
 
-def workers_of(supervisor):
+def worker_of(supervisor):
     def is_worker(pid):
-        return Path(f"/proc/{pid}/cmdline").read_text() in ("hutch-wasm\0", "hutch-component\0")
+        with contextlib.suppress(OSError):  # The compiler may be on its way out.
+            return Path(f"/proc/{pid}/cmdline").read_text() in ("hutch-wasm\0", "hutch-component\0")
 
-    return list(filter(is_worker, descendants(supervisor)))
+    def only_worker():
+        workers = list(filter(is_worker, descendants(supervisor)))
+        return len(workers) == 1 and workers[0]
+
+    return wait_until(only_worker, "there is one worker")
