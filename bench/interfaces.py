@@ -23,6 +23,7 @@ from compare import HUTCH, ROOT
 import mcp
 
 SECONDS_A_CASE, FEWEST_ROUNDS = 2, 5
+PAUSE = 0.04  # Lets one side's search for repositories end, which would slow the next side.
 Parameters = dict[str, object]
 Call = Callable[[], bytes]
 Interface = Callable[[str, Parameters], Call]
@@ -190,6 +191,7 @@ def measure(case: Case, interfaces: list[Interface], work: Path) -> str:
     while rounds <= FEWEST_ROUNDS or time.monotonic() < end:
         turn = rounds % len(sides)
         for call, times in sides[turn:] + sides[:turn]:
+            time.sleep(PAUSE)
             start = time.perf_counter_ns()
             output = call()
             times.append(mcp.milliseconds_since(start))
