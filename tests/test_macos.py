@@ -276,6 +276,18 @@ def test_a_batch_runs_its_jobs(mac):
     assert sorted(int(result["stdout"]) for result in results) == list(range(5))
 
 
+def test_a_private_folder_lasts_as_long_as_its_init(mac):
+    def start():
+        process = mac.start([mac.program, "run", "sh", "-c", "echo $PPID $HOME; exec cat"])
+        init, home = process.stdout.readline().split()
+        return int(init), Path(os.fsdecode(home))
+
+    (_, kept), (init, abandoned) = start(), start()
+    os.kill(init, signal.SIGKILL)
+    wait_until(lambda: mac.run("true") and not abandoned.exists(), "a later sandbox has swept it")
+    assert kept.exists()
+
+
 def test_tools_work_over_mcp(mac):
     write(mac.work / "sub/file", "old\n", 0o751)
     server = mac.start([mac.program, "mcp", "--work-dir", "."])

@@ -1,6 +1,6 @@
 # hutch-init for macOS.
 sources_in(init src/macos/init)
-add_program(hutch-init ${init} src/macos/profile.c src/jail/init/own_folders.c
+add_program(hutch-init ${init} src/macos/profile.c src/jail/init/own_folders.c src/jail/init/own_root.c
             src/jail/init/shortage.c src/jail/plan.c src/policy/view.c)
 target_link_libraries(hutch-init shared)
 if(NOT APPLE)

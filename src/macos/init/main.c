@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "jail/init/init.h"
 #include "jail/init/own_folders.h"
+#include "jail/init/own_root.h"
 #include "macos/init/calls.h"
 #include "macos/init/guest.h"
 #include "macos/init/self_check.h"
@@ -90,11 +91,9 @@ static void furnish(void) {
     const char *path = init.limits.own_root;
     SCOPED(drop_fd) int parent = file_open(AT_FDCWD, path_parent(&init.arena, path), O_PATH | O_DIRECTORY,
                                  RESOLVE_NO_SYMLINKS);
-    must(parent < 0 ? -1 : mkdirat(parent, path_name(path), 0700), "make the sandbox's folder");
+    own_root_sweep(must(parent, "open the sandboxes' folder"));
+    int root = own_root_claim(parent, path_name(path)); /* Held until the end, for its lock. */
     own_parent = take_fd(&parent);
-    SCOPED(drop_fd) int root =
-        must(file_open(own_parent, path_name(path), O_PATH | O_DIRECTORY, RESOLVE_NO_SYMLINKS),
-             "open the sandbox's folder");
     own_folders_make(root);
     own_files_make(root);
     self_check(root);
