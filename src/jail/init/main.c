@@ -96,7 +96,8 @@ void setup_take_over_signals(void) {
     /* Past libc, which will not touch the signals that it keeps for itself. */
     static const long default_action[4] = {0};
     for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+        must_not_run_out(syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t)),
+                         "reset a signal");
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGCHLD);
