@@ -28,8 +28,11 @@ def connect():
     with socket.socket(socket.AF_UNIX) as peer:
         peer.setblocking(False)
         libc.connect(peer.fileno(), address, 110)
-threading.Thread(target=swap, daemon=True).start()
 call = compile(sys.argv[1], "call", "eval")
+for text in (forbidden, allowed):  # On a busy machine, the race may see only one of them.
+    ctypes.memmove(address, text, len(text))
+    eval(call)
+threading.Thread(target=swap, daemon=True).start()
 for _ in range(1000):
     eval(call)
 """
